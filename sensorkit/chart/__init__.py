@@ -1,0 +1,1 @@
+"""Find a ColorChecker, sample it and check the result."""

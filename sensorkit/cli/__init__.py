@@ -1,0 +1,1 @@
+"""Typer and Rich. Only this package prints or exits."""

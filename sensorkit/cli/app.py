@@ -1,0 +1,78 @@
+"""The `sensorkit` command: wiring, and the one place where errors become exit codes."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sensorkit import __version__
+from sensorkit.cli import demo, export, line, measure, model, profile, report, source
+from sensorkit.cli.options import example
+from sensorkit.cli.output import complain, print_json, say
+from sensorkit.errors import SensorkitError, UsageError
+
+INTERRUPTED = 130
+
+# Rich's boxes would double the time that --help takes, and cut long options at 80 columns.
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for commands in (demo, measure, model, export, report):
+    app.add_typer(commands.app)
+app.add_typer(profile.app, name="profile")
+app.add_typer(source.app, name="source")
+app.add_typer(line.app, name="line")
+
+
+@app.callback(invoke_without_command=True, epilog=example("sensorkit demo"))
+def root(
+    context: typer.Context,
+    workspace: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """From one D65 ColorChecker capture to a tiny auto-white-balance model."""
+    if version or context.invoked_subcommand is None:
+        say(f"sensorkit {__version__}" if version else context.get_help())
+        raise typer.Exit
+    # People type these two before the command as readily as after it.
+    given: dict[str, Any] = {"as_json": as_json} | ({"workspace": workspace} if workspace else {})
+
+    def defaults(command: Any) -> dict[str, Any]:
+        children = getattr(command, "commands", {})
+        return {name: defaults(child) for name, child in children.items()} or given
+
+    context.default_map = defaults(context.command)
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line and return its exit code."""
+    try:
+        return app(arguments, prog_name="sensorkit", standalone_mode=False) or 0
+    except SensorkitError as refusal:
+        error = refusal
+    except typer.TyperException as wrong:
+        command = getattr(getattr(wrong, "ctx", None), "command_path", "sensorkit")
+        error = UsageError("usage", wrong.format_message(), f"See: {command} --help")
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except ImportError as missing:
+        if not any(name in str(missing) for name in ("libGL", "libglib", "libgthread")):
+            raise
+        error = SensorkitError(
+            "opencv_library_missing",
+            f"OpenCV cannot load a system library: {missing}.",
+            "Install it: `apt-get install libgl1 libglib2.0-0` or `dnf install mesa-libGL glib2`.",
+        )
+    except OSError as failure:
+        error = SensorkitError(
+            "file_system", f"{failure}.", "Check the path, its permissions and the free space."
+        )
+    complain(f"Error [{error.code}]", error.cause, "bold red")
+    complain("Remedy", error.remedy, "bold")
+    if "--json" in arguments:
+        print_json({"error": {"code": error.code, "cause": error.cause, "remedy": error.remedy}})
+    return error.exit_code
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,27 @@
+"""Options that many commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+HERE = Path()
+
+Workspace = Annotated[
+    Path,
+    typer.Option(
+        "--workspace",
+        metavar="DIR",
+        help="Folder that holds profiles/ and models/.",
+        show_default="the current folder",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
+ProfileName = Annotated[
+    str, typer.Option("--profile", metavar="NAME", help="The sensor's profile.")
+]
+
+
+def example(*commands: str) -> str:
+    """Return the epilog of a command's help."""
+    return "\n\n".join(f"Example: {command}" for command in commands)

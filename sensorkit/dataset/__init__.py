@@ -1,0 +1,1 @@
+"""Labelled scenes: layouts, label tables and the cache."""

@@ -1,0 +1,1 @@
+"""The method, in torch. No other package imports torch."""

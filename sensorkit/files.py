@@ -1,0 +1,166 @@
+"""Atomic writes, hashes, safe names and versioned JSON."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from sensorkit.errors import SensorkitError
+
+T = TypeVar("T")
+
+MAX_JSON_BYTES = 64 * 2**20
+_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    """Write a file so that a reader, or a crash, sees all of it or none."""
+    with _beside(path) as scratch:
+        with scratch.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `path`, which must be absent or empty, on success."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise SensorkitError(
+            "output_exists", f"{path} already exists and is not empty.", "Choose a new folder."
+        )
+    with _beside(path.resolve()) as scratch:
+        scratch.mkdir()
+        yield scratch
+        scratch.replace(path.resolve())
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure of the file system into an error that names what was being written."""
+    try:
+        yield
+    except OSError as error:
+        raise SensorkitError(
+            "cannot_write",
+            f"Cannot write {path}: {error.strerror or error}.",
+            "Free some space or choose a folder that you may write to. Nothing was lost.",
+        ) from error
+
+
+@contextmanager
+def _beside(path: Path) -> Iterator[Path]:
+    scratch = path.parent / f".partial-{uuid.uuid4().hex}"
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+        finally:
+            if scratch.is_dir():
+                shutil.rmtree(scratch)
+            elif scratch.exists():
+                scratch.unlink()
+
+
+def read_bytes(path: Path, *, max_bytes: int) -> bytes:
+    """Return a regular file's contents, refusing one past the limit before reading it."""
+    try:
+        if not path.is_file():
+            problem = "is not a file" if path.exists() else "does not exist"
+            raise SensorkitError("cannot_read", f"{path} {problem}.", "Check the path.")
+        if (size := path.stat().st_size) > max_bytes:
+            raise SensorkitError(
+                "too_large",
+                f"{path} has {size:,} bytes; the limit is {max_bytes:,}.",
+                "Check that this is the file that you meant.",
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise SensorkitError(
+            "cannot_read", f"Cannot read {path}: {error.strerror}.", "Check its permissions."
+        ) from error
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def timestamp() -> str:
+    """Return the time in UTC, as ISO 8601 to the second."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def check_name(name: str, *, kind: str) -> str:
+    """Return a name of a profile or source, refusing one that is unsafe as a file name."""
+    safe = re.fullmatch(r"\w([^\x00-\x1f\x7f/\\:*?\"<>|\ud800-\udfff]*[^\W])?", name)
+    if not safe or len(name.encode()) > 120 or _WINDOWS_DEVICES.fullmatch(name):
+        raise SensorkitError(
+            "bad_name",
+            f"{name!r} cannot be the name of a {kind}.",
+            'Start and end it with a letter or digit, leave out / \\ : * ? " < > |, '
+            "and keep it to 120 bytes.",
+        )
+    return name
+
+
+def encode_json(value: Any) -> bytes:
+    """Return indented JSON, with each list of numbers on one line so that diffs stay short."""
+    text = msgspec.json.format(msgspec.json.encode(value, enc_hook=_plain), indent=2)
+    # A JSON string holds no raw line break, so this cannot match inside one.
+    numbers = re.compile(rb"\[\n[-+.,\deE\s]+\]")
+    return numbers.sub(lambda m: b"[" + b" ".join(m[0][1:-1].split()) + b"]", text) + b"\n"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Path):
+        return os.fsencode(value).decode(errors="replace")
+    return value.tolist()  # A numpy array or scalar.
+
+
+def read_json(path: Path, schema: type[T], *, kind: str, newest_version: int | None = None) -> T:
+    """Return a JSON file as a checked value.
+
+    Args:
+        kind: what the file is, for messages; `bad_<kind>` is the error's code.
+        newest_version: refuse a file whose `format_version` is above this.
+    """
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(fields := dict(pairs)) < len(pairs):
+            keys = [key for key, _ in pairs]
+            raise ValueError(f"{max(fields, key=keys.count)!r} is given twice")
+        return fields
+
+    data = read_bytes(path, max_bytes=MAX_JSON_BYTES)
+    try:
+        fields = json.loads(data, object_pairs_hook=unique)
+        if newest_version is not None and isinstance(fields, dict):
+            require_known_version(path, fields.get("format_version"), newest_version)
+        return msgspec.convert(fields, schema, strict=False)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise SensorkitError(
+            f"bad_{kind}",
+            f"{path} is not a valid {kind.replace('_', ' ')} file: {error}.",
+            "Correct it in a text editor, or restore it from a copy.",
+        ) from error
+
+
+def require_known_version(path: Path, version: object, newest_version: int) -> None:
+    """Refuse a file that a later sensorkit wrote."""
+    if isinstance(version, int | float) and version > newest_version:
+        raise SensorkitError(
+            "newer_format",
+            f"{path} has format version {version}; this sensorkit reads up to {newest_version}.",
+            "Upgrade sensorkit.",
+        )

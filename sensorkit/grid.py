@@ -1,0 +1,47 @@
+"""The one way in which a frame of any size becomes the model's 64×64 input."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+GRID_PX = 64
+MAX_SAMPLES_PER_SIDE = 8
+CLIPPED_SHARE_OF_PEAK = 0.98
+# Small enough to vanish beside one good sample; a power of two, so that it cancels exactly.
+CLIPPED_WEIGHT = 2.0**-20
+
+
+def reduce_to_grid(frames: Any, xp: ModuleType = np) -> Any:
+    """Return (N, 64, 64, 3) float32 grids for (N, H, W, 3) linear frames, in the same units.
+
+    Each cell is the mean of up to 8×8 evenly spaced pixels, without those within 2% of the
+    frame's peak, which may be clipped. A cell with nothing else stays clipped. A smaller frame
+    is repeated, and a 64×64 one is unchanged, so reducing twice equals reducing once.
+
+    `xp` is numpy or torch: datasets and the ONNX graph share this definition.
+    """
+    rows, per_cell_y = _sample_positions(frames.shape[1], xp)
+    columns, per_cell_x = _sample_positions(frames.shape[2], xp)
+    if xp is np:
+        samples = frames.take(rows, axis=1).take(columns, axis=2).astype(np.float32, copy=False)
+    else:
+        samples = frames[:, rows][:, :, columns]
+    largest = xp.maximum(xp.maximum(samples[..., :1], samples[..., 1:2]), samples[..., 2:])
+    peak = xp.amax(largest, (1, 2, 3))[:, None, None, None]
+    ones = xp.ones_like(largest)
+    weights = xp.where(largest < CLIPPED_SHARE_OF_PEAK * peak, ones, ones * CLIPPED_WEIGHT)
+
+    def sum_cells(values: Any, channels: int) -> Any:
+        bands = values.reshape(-1, GRID_PX, per_cell_y, GRID_PX * per_cell_x * channels).sum(2)
+        return bands.reshape(-1, GRID_PX, GRID_PX, per_cell_x, channels).sum(3)
+
+    return sum_cells(samples * weights, 3) / sum_cells(weights, 1)
+
+
+def _sample_positions(length_px: Any, xp: ModuleType) -> tuple[Any, Any]:
+    per_cell = (length_px + GRID_PX - 1) // GRID_PX
+    # Arithmetic in place of min(), which a traced graph would freeze at one size.
+    per_cell = per_cell - (per_cell - MAX_SAMPLES_PER_SIDE) * (per_cell > MAX_SAMPLES_PER_SIDE)
+    count = per_cell * GRID_PX
+    return (2 * xp.arange(count) + 1) * length_px // (2 * count), per_cell

@@ -1,0 +1,1 @@
+"""The production line: golden module, units and their records."""

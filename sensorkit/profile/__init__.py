@@ -1,0 +1,1 @@
+"""What is known of a sensor, and where it is kept."""

@@ -1,0 +1,47 @@
+"""Everything known of one sensor."""
+
+import hashlib
+from dataclasses import dataclass
+
+from sensorkit.capture.layout import Layout
+from sensorkit.errors import SensorkitError
+from sensorkit.files import encode_json
+from sensorkit.lights import D65, parse_light
+from sensorkit.profile.line_settings import LineSettings
+from sensorkit.profile.measurement import Measurement
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """`measurements` only grows, oldest first; the last under each light is current."""
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    camera: str | None = None
+    measurements: tuple[Measurement, ...] = ()
+    layout: Layout | None = None
+    line: LineSettings | None = None
+
+    @property
+    def current(self) -> dict[str, Measurement]:
+        """The latest measurement under each light, by the light's name, in rising kelvin."""
+        latest = {parse_light(each.light).name: each for each in self.measurements}
+        return dict(sorted(latest.items(), key=lambda item: item[1].cct_k))
+
+    def require(self, light: str = D65) -> Measurement:
+        """Return the current measurement under a light, or say which capture to take."""
+        if light not in self.current:
+            raise SensorkitError(
+                "light_missing",
+                f"Profile {self.name!r} has no white point under {light}.",
+                f"Shoot the chart under {light} and run: "
+                f"sensorkit measure CAPTURE --profile {self.name} --illuminant {light}",
+            )
+        return self.current[light]
+
+    @property
+    def sha256(self) -> str:
+        """The hash of the profile as sensorkit writes it."""
+        return hashlib.sha256(encode_json(self)).hexdigest()

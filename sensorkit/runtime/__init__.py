@@ -1,0 +1,1 @@
+"""Run and evaluate a built model, without torch."""
