@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sensorkit.chromaticity import WhitePoint
+from sensorkit.errors import SensorkitError
+from sensorkit.lights import D65
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,3 +43,15 @@ class Scenes:
 
     def __len__(self) -> int:
         return len(self.names)
+
+
+def d65_white(scenes: Scenes) -> WhitePoint:
+    """Return the D65 white of the camera that shot the scenes, or say how to supply it."""
+    if D65 not in scenes.info.white_points:
+        raise SensorkitError(
+            "source_white_missing",
+            f"Source {scenes.info.name!r} has no D65 white point, and sensorkit never guesses one.",
+            'Put "white_points": {"D65": {"r_over_g": R, "b_over_g": B}} in its dataset.json, '
+            "or run `sensorkit source add DIR` with --profile NAME or --d65 R_OVER_G,B_OVER_G.",
+        )
+    return scenes.info.white_points[D65]
