@@ -28,6 +28,9 @@ class WhitePoint:
                 "Give the sensor's raw R/G and B/G on a grey, such as 0.52,0.64.",
             )
 
+    def __str__(self) -> str:
+        return f"R/G {self.r_over_g:.4f}, B/G {self.b_over_g:.4f}"
+
     @classmethod
     def from_rgb(cls, camera_rgb: ArrayLike) -> Self:
         """Return the white point of a (3,) linear camera RGB of any brightness."""

@@ -7,7 +7,8 @@ import numpy as np
 
 GRID_PX = 64
 MAX_SAMPLES_PER_SIDE = 8
-CLIPPED_SHARE_OF_PEAK = 0.98
+# A hair under 0.98, so that a whole-number pixel never sits on the limit for rounding to decide.
+CLIPPED_SHARE_OF_PEAK = 0.979999
 # Small enough to vanish beside one good sample; a power of two, so that it cancels exactly.
 CLIPPED_WEIGHT = 2.0**-20
 

@@ -1,0 +1,105 @@
+"""A model's card: what it was built from, how, and how well it did."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sensorkit.chromaticity import WhitePoint
+from sensorkit.lights import D65, parse_light
+from sensorkit.profile.schema import Profile
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasurementRecord:
+    """The D65 measurement behind a model. `number` counts the profile's D65 ones, from 1."""
+
+    number: int
+    origin: str
+    white_point: WhitePoint
+    recorded_at: str
+
+    @classmethod
+    def current(cls, profile: Profile) -> Self:
+        latest = profile.require(D65)
+        return cls(
+            number=sum(parse_light(each.light).name == D65 for each in profile.measurements),
+            origin=latest.origin,
+            white_point=latest.white_point,
+            recorded_at=latest.recorded_at,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceRecord:
+    """Real scenes that weights learned from. `sha256` covers their pixels and labels."""
+
+    name: str
+    camera: str | None
+    collection: str | None
+    licence: str | None
+    credit: str | None
+    count: int
+    sha256: str
+    this_sensor: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainedRecord:
+    """The file that `pretrain` wrote: an extractor and a built-in source."""
+
+    name: str
+    sha256: str
+    sources: tuple[SourceRecord, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    """The error on samples kept out of training; `on` says in words what they were."""
+
+    mean_deg: float
+    count: int
+    on: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curve:
+    """Mean angular errors during training, at each of `steps`."""
+
+    steps: tuple[int, ...]
+    training_deg: tuple[float, ...]
+    validation_deg: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Illuminants:
+    """A sample of training illuminants, as their source camera and as this sensor sees them."""
+
+    source: tuple[tuple[float, float], ...]
+    reconstructed: tuple[tuple[float, float], ...]
+    """Both hold (R/G, B/G) pairs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """`sources` are the datasets given to the build; `pretrained` is None if it used none."""
+
+    format_version: int = FORMAT_VERSION
+    profile: str
+    preset: str
+    built_at: str
+    measurement: MeasurementRecord
+    sources: tuple[SourceRecord, ...]
+    pretrained: PretrainedRecord | None
+    settings: dict[str, int | float | str]
+    versions: dict[str, str]
+    parameter_count: int
+    validation: Validation
+    files_sha256: dict[str, str]
+    curve: Curve
+    illuminants: Illuminants
+
+    @property
+    def learned_from(self) -> tuple[SourceRecord, ...]:
+        """Every dataset that reached the model, through the build or through pretraining."""
+        return self.sources + (self.pretrained.sources if self.pretrained else ())
