@@ -1,0 +1,21 @@
+"""What a capture says of the camera that took it."""
+
+from dataclasses import dataclass
+
+SYNTHETIC_SOFTWARE = "sensorkit synthetic renderer"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraData:
+    """None where the file does not say. `name` is the make and model together."""
+
+    name: str | None = None
+    serial: str | None = None
+    software: str | None = None
+    iso: float | None = None
+    exposure_s: float | None = None
+    f_number: float | None = None
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.software == SYNTHETIC_SOFTWARE

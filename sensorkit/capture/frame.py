@@ -1,0 +1,216 @@
+"""A capture as stored, and the steps that make any part of it linear camera RGB."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from sensorkit.capture.camera import CameraData
+from sensorkit.capture.layout import Layout
+from sensorkit.capture.mosaic import COLOUR_OF_PLANE, name_of_pattern
+from sensorkit.errors import SensorkitError
+
+CLIPPED_LEVEL = 0.985  # Sensors bend just below their stated white.
+BAND_SAMPLES = 2**19  # A band stays in the processor's cache.
+
+
+@dataclass(frozen=True)
+class Step:
+    """One correction, in place, of (h, w, samples) float32 values at (h,) rows and (w,) columns.
+
+    Attributes:
+        period_px: the rows and columns after which its treatment of pixels repeats.
+        is_smooth: it is linear and varies slowly, so it may run after binning.
+        is_shading: it is a gain that corrects lens shading.
+    """
+
+    apply: Callable[[np.ndarray, np.ndarray, np.ndarray], None]
+    period_px: tuple[int, int] = (1, 1)
+    is_smooth: bool = True
+    is_shading: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region:
+    """Part of a frame, one element for each tile of the mosaic; planes are R, Gr, Gb, B.
+
+    Attributes:
+        planes: (h, w, 4) linear and black-subtracted, with every correction, not clamped.
+        levels: (h, w, 4) the same before any gain, with 1.0 at the white level.
+        clipped: (h, w, 4) whether any pixel of that plane in the tile is at the white level.
+        y_px, x_px: (h,) and (w,) centres of the tiles, in active-area pixels.
+    """
+
+    planes: np.ndarray
+    levels: np.ndarray
+    clipped: np.ndarray
+    y_px: np.ndarray
+    x_px: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Frame:
+    """The active area of one capture, unrotated. Nothing is converted until it is asked for.
+
+    Attributes:
+        samples: (H, W, 1) mosaic or (H, W, 3) RGB, as stored; often a map of the file.
+        pattern: the mosaic's tile of planes; None for RGB.
+        to_levels: the steps from stored numbers to 0 at black and 1 at the white level.
+        corrections: the steps after those, such as gain maps.
+        black_dn: the mean black level of R, Gr, Gb and B.
+        white_is_stated: False where the white level is only the end of the data's range.
+        xyz_to_camera: the maker's colour matrices, by the kelvin of their lights.
+        layout: what a profile should remember to read the next such file; None if nothing.
+    """
+
+    path: Path
+    kind: str
+    samples: np.ndarray
+    pattern: np.ndarray | None
+    to_levels: tuple[Step, ...]
+    corrections: tuple[Step, ...] = ()
+    black_dn: tuple[float, ...]
+    white_dn: float
+    white_is_stated: bool = True
+    camera: CameraData = field(default_factory=CameraData)
+    xyz_to_camera: dict[float, np.ndarray] = field(default_factory=dict)
+    layout: Layout | None = None
+    warnings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if min(self.height_px, self.width_px) < self.tile_px:
+            raise SensorkitError(
+                "capture_damaged",
+                f"{self.path} is smaller than one tile of its mosaic.",
+                "Check the file and its size.",
+            )
+
+    @property
+    def height_px(self) -> int:
+        return self.samples.shape[0]
+
+    @property
+    def width_px(self) -> int:
+        return self.samples.shape[1]
+
+    @property
+    def cfa(self) -> str | None:
+        """The mosaic's name; None for RGB, and for a pattern that has no name here."""
+        return None if self.pattern is None else name_of_pattern(self.pattern)
+
+    @property
+    def corrects_shading(self) -> bool:
+        return any(step.is_shading for step in self.corrections)
+
+    @property
+    def tile_px(self) -> int:
+        """The side of the smallest square that holds every kind of pixel."""
+        sides = [side for step in self.to_levels + self.corrections for side in step.period_px]
+        return math.lcm(*sides, *(() if self.pattern is None else self.pattern.shape))
+
+    def scale_px(self, max_side_px: int = 1024) -> int:
+        """Return the side, in active-area pixels, of one pixel of `camera_rgb(max_side_px)`."""
+        tiles = -(-max(self.height_px, self.width_px) // (max_side_px * self.tile_px))
+        return self.tile_px * min(tiles, min(self.height_px, self.width_px) // self.tile_px)
+
+    def camera_rgb(self, max_side_px: int = 1024) -> np.ndarray:
+        """Return (h, w, 3) float32 area averages from 0 to 1; a clipped channel is 1."""
+        tile, scale = self.tile_px, self.scale_px(max_side_px)
+        height, width, fold = self.height_px // scale, self.width_px // scale, scale // tile
+        steps = self.to_levels + self.corrections
+        early = max((i + 1 for i, step in enumerate(steps) if not step.is_smooth), default=0)
+        columns = np.arange(width * scale)
+        binned_columns = _middle_of_bins(columns, tile, fold)
+        image = np.empty((height, width, 3), np.float32)
+        band = max(1, BAND_SAMPLES // (width * scale * (scale if early else tile)))
+        for top in range(0, height, band):
+            rows = np.arange(top * scale, min(top + band, height) * scale)
+            values = self.samples[rows[0] : rows[-1] + 1, : len(columns)]
+            if early:
+                values = _run(steps[:early], values.astype(np.float32), rows, columns)
+            values, rows = _bin(values, tile, fold), _middle_of_bins(rows, tile, fold)
+            # Gains below 1 would hide clipping, so it is noted before them.
+            _run(self.to_levels[early:], values, rows, binned_columns)
+            image[top : top + band] = levels = self._mix(values, COLOUR_OF_PLANE)
+            if late := steps[max(early, len(self.to_levels)) :]:
+                corrected = self._mix(_run(late, values, rows, binned_columns), COLOUR_OF_PLANE)
+                image[top : top + band] = np.where(levels >= CLIPPED_LEVEL, 1, corrected)
+        self._require_finite(image)
+        return np.clip(image, 0, 1, out=image)
+
+    def region(
+        self, top: int, left: int, bottom: int, right: int, *, max_tiles: int = 1024
+    ) -> Region:
+        """Return the tiles that a rectangle touches, evenly thinned to `max_tiles` on a side."""
+        tile = self.tile_px
+        rows = _tile_lines(top, bottom, self.height_px, tile, max_tiles)
+        columns = _tile_lines(left, right, self.width_px, tile, max_tiles)
+        stored = self.samples[rows, columns[0] : columns[-1] + 1].take(columns - columns[0], axis=1)
+        values = _run(self.to_levels, stored.astype(np.float32), rows, columns)
+        planes = levels = self._mix(values)
+        clipped = self._mix((values >= CLIPPED_LEVEL).astype(np.float32)) > 0
+        if self.corrections:
+            planes = self._mix(_run(self.corrections, values, rows, columns))
+        self._require_finite(planes)
+        y_px, x_px = (lines[::tile] + (tile - 1) / 2 for lines in (rows, columns))
+        return Region(planes=planes, levels=levels, clipped=clipped, y_px=y_px, x_px=x_px)
+
+    def _mix(self, values: np.ndarray, output_of_plane: np.ndarray | None = None) -> np.ndarray:
+        """Average each tile's pixels by plane, or by the output that their plane belongs to."""
+        tile = self.tile_px
+        if self.pattern is None:
+            rgb = _bin(values, 1, tile)
+            return rgb[..., COLOUR_OF_PLANE] if output_of_plane is None else rgb
+        height, width = values.shape[0] // tile, values.shape[1] // tile
+        outputs = self.pattern if output_of_plane is None else output_of_plane[self.pattern]
+        outputs = np.tile(outputs, (tile // outputs.shape[0], tile // outputs.shape[1]))
+        counts = np.bincount(outputs.ravel())
+        mixed = np.zeros((len(counts), height, width), np.float32)
+        for (y, x), output in np.ndenumerate(outputs):
+            mixed[output] += values[y::tile, x::tile, 0]
+        mixed /= counts.astype(np.float32)[:, None, None]
+        return mixed.transpose(1, 2, 0)
+
+    def _require_finite(self, values: np.ndarray) -> None:
+        if not np.isfinite(values).all():
+            raise SensorkitError(
+                "not_finite",
+                f"{self.path} holds, or its corrections give, values that are not numbers.",
+                "Save the capture again from the sensor's integers.",
+            )
+
+
+def _run(
+    steps: Sequence[Step], values: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    with np.errstate(all="ignore"):  # What overflows is refused afterwards.
+        for step in steps:
+            step.apply(values, rows, columns)
+    return values
+
+
+def _bin(values: np.ndarray, tile: int, fold: int) -> np.ndarray:
+    """Return a float32 mosaic of the same pattern, `fold` times smaller each way."""
+    if fold == 1:
+        return values.astype(np.float32)
+    height, width, samples = values.shape
+    bands = values.reshape(height // (fold * tile), fold, tile, width * samples)
+    with np.errstate(all="ignore"):
+        summed = bands.sum(axis=1, dtype=np.float32).reshape(-1, fold * tile * samples)
+        # Numpy is slow on short inner loops, and a product with a few identities is not.
+        mean = np.tile(np.eye(tile * samples, dtype=np.float32), (fold, 1)) / fold**2
+        return (summed @ mean).reshape(height // fold, width // fold, samples)
+
+
+def _middle_of_bins(lines: np.ndarray, tile: int, fold: int) -> np.ndarray:
+    return lines.reshape(-1, fold, tile)[:, fold // 2].ravel()
+
+
+def _tile_lines(start: int, stop: int, length: int, tile: int, max_tiles: int) -> np.ndarray:
+    count = length // tile
+    first = min(max(start // tile, 0), count - 1)
+    end = min(max(-(-stop // tile), first + 1), count)
+    tiles = np.arange(first, end, -(-(end - first) // max_tiles))
+    return (tiles[:, None] * tile + np.arange(tile)).ravel()

@@ -1,0 +1,47 @@
+"""The one way in: any capture file to a Frame."""
+
+from pathlib import Path
+
+from sensorkit.capture.camera import CameraData
+from sensorkit.capture.dng import read_dng
+from sensorkit.capture.dump import read_dump
+from sensorkit.capture.frame import Frame
+from sensorkit.capture.image import read_image
+from sensorkit.capture.layout import NO_LAYOUT, Layout
+from sensorkit.capture.limits import damaged, decoding
+from sensorkit.capture.signature import file_kind
+from sensorkit.capture.tiff import camera_data, is_dng
+from sensorkit.capture.vendor import read_vendor_raw
+
+_SIGNED_SUFFIXES = {".dng", ".png", ".tif", ".tiff", ".pgm", ".ppm", ".cr2", ".cr3", ".nef", ".arw"}
+_RAW_PHOTOMETRICS = 32803, 34892
+
+
+def read_capture(path: Path, layout: Layout = NO_LAYOUT, remembered: Layout | None = None) -> Frame:
+    """Return the frame in a DNG, a vendor's raw file, a PNG, TIFF or PGM, or a dump.
+
+    Args:
+        layout: what the user gave. Its CFA and levels override the file's own.
+        remembered: a profile's layout. It fills the gaps for the kind of file that it came
+            from, a dump or a mosaic image, and never touches a raw file or an RGB image.
+    """
+    kind = file_kind(path)
+    if kind == "dump":
+        if path.suffix.casefold() in _SIGNED_SUFFIXES and layout.packing is None:
+            raise damaged(path, f"it does not start as a {path.suffix[1:].upper()} file does")
+        return read_dump(path, layout.over(remembered))
+    if kind == "vendor":
+        return read_vendor_raw(path, layout, CameraData())
+    if kind == "tiff":
+        import tifffile
+
+        with decoding(path), tifffile.TiffFile(path) as tiff:
+            if is_dng(tiff):
+                return read_dng(path, tiff, layout)
+            first = tiff.pages.first
+            camera = camera_data(first)
+            # A maker's TIFF opens with a preview, which must never be taken for the capture.
+            nested = first.is_reduced or first.subifds or first.photometric in _RAW_PHOTOMETRICS
+            if camera.name and nested:
+                return read_vendor_raw(path, layout, camera)
+    return read_image(path, kind, layout, remembered)

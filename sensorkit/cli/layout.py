@@ -1,0 +1,69 @@
+"""The options that say how to read a headerless dump or a plain image."""
+
+from typing import Annotated
+
+import typer
+
+from sensorkit.capture.layout import PACKINGS, Layout
+from sensorkit.errors import UsageError
+
+Width = Annotated[int | None, typer.Option("--width", metavar="PX", help="A dump's width.")]
+Height = Annotated[int | None, typer.Option("--height", metavar="PX", help="A dump's height.")]
+Packing = Annotated[
+    str | None, typer.Option("--packing", metavar="NAME", help=f"{', '.join(PACKINGS)}.")
+]
+Stride = Annotated[
+    int | None,
+    typer.Option("--stride", metavar="BYTES", help="From one row to the next, if padded."),
+]
+Cfa = Annotated[
+    str | None,
+    typer.Option("--cfa", metavar="NAME", help="RGGB, BGGR, GRBG, GBRG, QUAD_RGGB and so on."),
+]
+Black = Annotated[
+    str | None,
+    typer.Option("--black", metavar="DN", help="Black level as stored: one, or R,Gr,Gb,B."),
+]
+White = Annotated[
+    float | None, typer.Option("--white", metavar="DN", help="Clipping level as stored.")
+]
+
+
+def make_layout(
+    width: int | None,
+    height: int | None,
+    packing: str | None,
+    stride: int | None,
+    cfa: str | None,
+    black: str | None,
+    white: float | None,
+) -> Layout:
+    """Return the layout that these options give, in any letter case."""
+    return Layout(
+        width_px=width,
+        height_px=height,
+        packing=packing and packing.strip().lower(),
+        stride_bytes=stride,
+        cfa=cfa and cfa.strip().upper().replace("-", "_"),
+        black_dn=None if black is None else parse_numbers(black, "--black", (1, 3, 4)),
+        white_dn=white,
+    )
+
+
+def parse_numbers(text: str, flag: str, counts: tuple[int, ...]) -> tuple[float, ...]:
+    """Return the numbers in an option's value, which commas, semicolons or spaces part.
+
+    >>> parse_numbers("(1, 2); (3.5, 4)", "--corners", (4,))
+    (1.0, 2.0, 3.5, 4.0)
+    """
+    try:
+        numbers = tuple(map(float, text.translate(str.maketrans(",;()[]", "      ")).split()))
+    except ValueError:
+        numbers = ()
+    if len(numbers) not in counts:
+        raise UsageError(
+            "usage",
+            f"{flag} takes {' or '.join(map(str, counts))} numbers, not {text!r}.",
+            "Put commas between the numbers, and a point before decimals.",
+        )
+    return numbers
