@@ -47,11 +47,16 @@ class Scenes:
 
 def d65_white(scenes: Scenes) -> WhitePoint:
     """Return the D65 white of the camera that shot the scenes, or say how to supply it."""
-    if D65 not in scenes.info.white_points:
+    return require_d65(scenes.info)
+
+
+def require_d65(info: DatasetInfo) -> WhitePoint:
+    if D65 not in info.white_points:
+        others = f", only {', '.join(info.white_points)}" if info.white_points else ""
         raise SensorkitError(
             "source_white_missing",
-            f"Source {scenes.info.name!r} has no D65 white point, and sensorkit never guesses one.",
+            f"Source {info.name!r} has no D65 white point{others}; none is ever guessed.",
             'Put "white_points": {"D65": {"r_over_g": R, "b_over_g": B}} in its dataset.json, '
             "or run `sensorkit source add DIR` with --profile NAME or --d65 R_OVER_G,B_OVER_G.",
         )
-    return scenes.info.white_points[D65]
+    return info.white_points[D65]

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from sensorkit.dataset.description import FILE_NAME, FORMAT_VERSION
 from sensorkit.dataset.grids import FULL_SCALE, to_full_scale
 from sensorkit.dataset.scenes import DatasetInfo
 from sensorkit.files import encode_json, new_folder
 
-FORMAT_VERSION = 1
 Batch = tuple[Sequence[str], np.ndarray, np.ndarray]
 """K names, (K, H, W, 3) linear camera RGB of any brightness, and (K, 3) illuminants."""
 
@@ -58,7 +58,7 @@ def write_dataset(
             "provenance": provenance,
         }
         given = {key: value for key, value in fields.items() if value is not None}
-        (scratch / "dataset.json").write_bytes(encode_json(given))
+        (scratch / FILE_NAME).write_bytes(encode_json(given))
     return len(taken)
 
 

@@ -1,0 +1,176 @@
+"""`sensorkit source`: import labelled scenes once, list them and remove them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sensorkit.capture.frame import Frame
+from sensorkit.capture.layout import NO_LAYOUT, Layout
+from sensorkit.chromaticity import WhitePoint
+from sensorkit.dataset.cache import delete_source, import_source, unfinished_names
+from sensorkit.dataset.labels import Rgb
+from sensorkit.dataset.listing import LeftOut
+from sensorkit.dataset.scenes import DatasetInfo
+from sensorkit.dataset.store import Given, Manifest, read_manifest, source_folder, source_names
+from sensorkit.errors import SensorkitError, UsageError
+from sensorkit.lights import D65
+from sensorkit.profile.store import load_profile
+from sensorkit.progress import Progress, no_progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """An imported source. `layout` is how its folder was laid out."""
+
+    name: str
+    count: int
+    left_out_count: int
+    layout: str
+    folder: str
+    camera: str | None
+    collection: str | None
+    licence: str | None
+    credit: str | None
+    white_points: dict[str, WhitePoint]
+    imported_at: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddedSource(Source):
+    """`reused_count` files had been read by an earlier or a stopped import."""
+
+    reused_count: int
+    left_out: tuple[LeftOut, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """`unfinished` names the imports that were stopped or refused, which `add_source` resumes."""
+
+    sources: tuple[Source, ...]
+    unfinished: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemovedSource:
+    name: str
+
+
+def add_source(
+    folder: Path,
+    *,
+    name: str | None = None,
+    d65: WhitePoint | None = None,
+    profile: str | None = None,
+    labels: Path | None = None,
+    chart: bool = False,
+    camera: str | None = None,
+    licence: str | None = None,
+    layout: Layout = NO_LAYOUT,
+    replace: bool = False,
+    workspace: Path = Path(),
+    progress: Progress = no_progress,
+) -> AddedSource:
+    """Import a folder of scenes. Calling it again resumes or updates the import.
+
+    Args:
+        name: the source's; by default the folder's, or `camera`.
+        d65: the D65 white of the camera that shot the scenes, in place of dataset.json's.
+        profile: that camera's profile, which gives its white points and its dumps' layout.
+        labels: the label table, if it is not the folder's own.
+        chart: label each scene from the ColorChecker in it, even if the folder has labels.
+        camera: which one to import, from a folder that holds several.
+        replace: discard a source of this name, and all that was given for it.
+    """
+    if (d65 and profile) or (labels and chart):
+        both = "--d65 and --profile" if d65 and profile else "--labels and --chart"
+        raise UsageError("usage", f"{both} say the same thing in two ways.", "Give one of them.")
+    if not folder.is_dir():
+        raise SensorkitError(
+            "not_a_dataset",
+            f"{folder} is not a folder.",
+            "Name the folder of scenes; unpack it first if it is an archive.",
+        )
+    name = name or camera or folder.resolve().name
+    info = DatasetInfo(name=name, licence=licence, white_points={D65: d65} if d65 else {})
+    sensor = load_profile(workspace, profile) if profile else None
+    if sensor:
+        info = DatasetInfo(
+            name=name,
+            camera=sensor.camera,
+            licence=licence,
+            white_points={light: each.white_point for light, each in sensor.current.items()},
+            xyz_to_camera_d65=sensor.require(D65).xyz_to_camera,
+        )
+    given = Given(
+        layout=layout,
+        remembered=sensor.layout if sensor else None,
+        info=info,
+        profile=profile,
+        labels=str(labels.resolve()) if labels else None,
+        charts=chart,
+        camera=camera,
+    )
+    outcome = import_source(
+        folder,
+        name,
+        given,
+        find_chart=_find_chart,
+        overwrite=replace,
+        workspace=workspace,
+        progress=progress,
+    )
+    return AddedSource(
+        **vars(_source_of(outcome.manifest)),
+        reused_count=outcome.imported.reused_count,
+        left_out=tuple(outcome.imported.index.left_out),
+        warnings=outcome.warnings,
+    )
+
+
+def list_sources(*, workspace: Path = Path()) -> Sources:
+    """Return the workspace's sources. One that cannot be read is a warning."""
+    sources, warnings = [], []
+    for name in source_names(workspace):
+        try:
+            sources.append(_source_of(read_manifest(source_folder(workspace, name))))
+        except SensorkitError as error:
+            warnings.append(str(error))
+    return Sources(
+        sources=tuple(sources),
+        unfinished=tuple(unfinished_names(workspace)),
+        warnings=tuple(warnings),
+    )
+
+
+def remove_source(name: str, *, workspace: Path = Path()) -> RemovedSource:
+    """Delete a source's cache. Its folder of scenes, and models built from it, stay."""
+    delete_source(name, workspace)
+    return RemovedSource(name=name)
+
+
+def _source_of(manifest: Manifest) -> Source:
+    info = manifest.info
+    return Source(
+        name=info.name,
+        count=manifest.count,
+        left_out_count=manifest.left_out_count,
+        layout=manifest.kind,
+        folder=manifest.folder,
+        camera=info.camera,
+        collection=info.collection,
+        licence=info.licence,
+        credit=info.credit,
+        white_points=info.white_points,
+        imported_at=manifest.imported_at,
+    )
+
+
+def _find_chart(frame: Frame) -> tuple[Rgb, np.ndarray]:
+    from sensorkit.chart.reading import read_chart  # Loads OpenCV.
+
+    chart = read_chart(frame)
+    return (chart.white_point.r_over_g, 1.0, chart.white_point.b_over_g), chart.outline_px

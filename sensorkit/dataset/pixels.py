@@ -1,0 +1,166 @@
+"""One capture file to one stored grid."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sensorkit.capture.frame import Frame
+from sensorkit.capture.image import decode_image
+from sensorkit.capture.layout import NO_LAYOUT, Layout
+from sensorkit.capture.levels import build_frame
+from sensorkit.capture.limits import damaged, decoding, require_size, unsupported
+from sensorkit.capture.read import read_capture
+from sensorkit.dataset.grids import FULL_SCALE, to_stored
+from sensorkit.dataset.labels import Rgb
+from sensorkit.dataset.listing import Box
+from sensorkit.errors import SensorkitError
+from sensorkit.grid import GRID_PX, MAX_SAMPLES_PER_SIDE, _sample_positions
+
+ChartFinder = Callable[[Frame], tuple[Rgb, np.ndarray]]
+"""Returns a chart's white, and its (4, 2) outline as x, y pixels; raises if there is none."""
+
+BINNED_SIDE_PX = GRID_PX * MAX_SAMPLES_PER_SIDE
+CHART_MARGIN = 0.2  # Of the outline's size: covers the chart's frame and the hand that holds it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a folder's files.
+
+    Attributes:
+        remembered: a profile's layout, which applies only to dumps and mosaics.
+        linear: 8-bit images are vouched for as linear.
+    """
+
+    layout: Layout
+    remembered: Layout | None = None
+    linear: bool = False
+    find_chart: ChartFinder | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    """`chart_rgb` is the label that a chart in the scene gave."""
+
+    stored: np.ndarray
+    camera: str | None = None
+    chart_rgb: Rgb | None = None
+
+
+def read_array(path: Path) -> np.ndarray:
+    """Return the numbers in an .npy file. Nothing is unpickled."""
+    with decoding(path):
+        # Mapping fails on a header that claims more than the file holds, before any allocation.
+        array = np.lib.format.open_memmap(path, "r")
+        if array.dtype.kind not in "uif":
+            raise ValueError(f"it holds {array.dtype}, not real numbers")
+        height, width, *depth = *array.shape, 1, 1
+        require_size(path, width, height, array.itemsize * math.prod(depth))
+        return np.asarray(array)
+
+
+def read_scene(path: Path, reading: Reading, mask: Box | None = None) -> Decoded:
+    """Return a file as a stored grid, with its chart or calibration object masked."""
+    samples = _plain_rgb(path, reading)
+    layout = reading.layout
+    has_levels = any(layout.black_dn or ()) or (layout.white_dn or FULL_SCALE) < FULL_SCALE
+    plain = samples is not None and samples.dtype == np.uint16
+    if samples is not None and plain and not (has_levels or mask or reading.find_chart):
+        return Decoded(_not_blank(path, to_stored(samples)))  # Nothing is left to do.
+    if samples is None:
+        frame = read_capture(path, layout, reading.remembered)
+    else:
+        frame = _frame_of(path, samples, layout)
+    chart_rgb = None
+    if reading.find_chart:
+        chart_rgb, outline_px = reading.find_chart(frame)
+        mask = _box_around(outline_px)
+    if frame.pattern is None and frame.kind in ("png", "tiff", "pnm", "npy"):
+        camera_rgb = _sampled_rgb(frame, reading)
+    else:
+        camera_rgb = frame.camera_rgb(BINNED_SIDE_PX)
+    if mask:
+        _mask_cells(camera_rgb, mask, frame)
+    return Decoded(_not_blank(path, to_stored(camera_rgb)), frame.camera.name, chart_rgb)
+
+
+def _plain_rgb(path: Path, reading: Reading) -> np.ndarray | None:
+    """Return the pixels of an array or an RGB PNG, the usual thumbnails, which state no levels."""
+    suffix = path.suffix.lower()
+    if suffix == ".png" and not (reading.layout.cfa or (reading.remembered or NO_LAYOUT).cfa):
+        samples = decode_image(path)
+        return samples if samples.ndim == 3 else None
+    if suffix != ".npy":
+        return None
+    samples = read_array(path)
+    if samples.ndim != 3 or samples.shape[2] != 3:
+        raise unsupported(path, f"the shape {samples.shape} and not (height, width, 3)")
+    return samples
+
+
+def _frame_of(path: Path, samples: np.ndarray, layout: Layout) -> Frame:
+    white_dn = 1.0 if samples.dtype.kind == "f" else float(np.iinfo(samples.dtype).max)
+    if layout.white_dn is None:
+        white_dn = max(white_dn, 2 * max(layout.black_dn or (0,)))  # Floats may be in DN.
+    zero = np.zeros((1, 1, 1))
+    return build_frame(path, samples, layout, black_dn=zero, white_dn=white_dn, kind="npy")
+
+
+def _sampled_rgb(frame: Frame, reading: Reading) -> np.ndarray:
+    """Return just the pixels that the grid will use, less black, in the file's own units."""
+    if frame.samples.itemsize == 1 and not (reading.linear or reading.layout.white_dn == 255):
+        raise SensorkitError(
+            "not_raw",
+            f"{frame.path} has 8 bits a channel, which nearly always means sRGB and not raw.",
+            'Use the raw captures. If it is linear, put "linear": true in dataset.json.',
+        )
+    samples = sample_frames(frame.samples[None])[0]
+    if samples.dtype.kind == "f" and not np.isfinite(samples).all():
+        raise damaged(frame.path, "it holds values that are not numbers")
+    black_dn = np.array(frame.black_dn, np.float32)[[0, 1, 3]]
+    white_dn = reading.layout.white_dn or math.inf
+    if samples.dtype == np.uint16 and (black_dn == (black := int(black_dn[0]))).all():
+        return np.clip(samples, black, int(min(white_dn, FULL_SCALE))) - black  # Stays exact.
+    return np.clip(samples, black_dn, white_dn) - black_dn
+
+
+def sample_frames(frames: np.ndarray) -> np.ndarray:
+    rows, columns = (_sample_positions(frames.shape[axis], np)[0] for axis in (1, 2))
+    return frames.take(rows, axis=1).take(columns, axis=2)
+
+
+def _box_around(outline_px: np.ndarray) -> Box:
+    margin_px = CHART_MARGIN * np.ptp(outline_px, axis=0)
+    left, top = outline_px.min(axis=0) - margin_px
+    right, bottom = outline_px.max(axis=0) + margin_px
+    return Box(top, bottom, left, right)
+
+
+def _mask_cells(camera_rgb: np.ndarray, box: Box, frame: Frame) -> None:
+    """Zero each cell that the box touches. A cell that was only dimmed would pass for a shadow."""
+    spans = []
+    edges = (box.top, box.bottom, frame.height_px), (box.left, box.right, frame.width_px)
+    for (start, stop, length_px), size in zip(edges, camera_rgb.shape, strict=False):
+        if start >= length_px and not box.relative:
+            raise SensorkitError(
+                "bad_labels",
+                f"The chart of {frame.path} is listed as outside the image.",
+                "Use the images at the size that they were published in.",
+            )
+        cells = np.array([start, stop]) * GRID_PX / (1 if box.relative else length_px)
+        first, end = np.array([np.floor(cells[0]), np.ceil(cells[1])]) * size / GRID_PX
+        spans.append(slice(max(math.floor(first), 0), max(math.ceil(end), 0)))
+    camera_rgb[*spans] = 0
+
+
+def _not_blank(path: Path, stored: np.ndarray) -> np.ndarray:
+    if not stored.max():
+        raise SensorkitError(
+            "blank_image",
+            f"{path} has nothing above the black level outside its mask.",
+            "Check the black level.",
+        )
+    return stored
