@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,13 +32,25 @@ def write_atomic(path: Path, data: bytes) -> None:
         scratch.replace(path)
 
 
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Yield a scratch folder that becomes `path`, which must be absent or empty, on success."""
+def write_folder(path: Path, files: Mapping[str, bytes]) -> None:
+    """Write a new folder with all of these files, or nothing."""
+    with new_folder(path) as scratch:
+        for name, data in files.items():
+            write_atomic(scratch / name, data)
+
+
+def require_new_folder(path: Path) -> None:
+    """Refuse a path that holds anything: sensorkit never overwrites a folder."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise SensorkitError(
             "output_exists", f"{path} already exists and is not empty.", "Choose a new folder."
         )
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `path`, which must be absent or empty, on success."""
+    require_new_folder(path)
     with _beside(path.resolve()) as scratch:
         scratch.mkdir()
         yield scratch

@@ -22,8 +22,8 @@ def reduce_to_grid(frames: Any, xp: ModuleType = np) -> Any:
 
     `xp` is numpy or torch: datasets and the ONNX graph share this definition.
     """
-    rows, per_cell_y = _sample_positions(frames.shape[1], xp)
-    columns, per_cell_x = _sample_positions(frames.shape[2], xp)
+    rows, per_cell_y = sample_positions(frames.shape[1], xp)
+    columns, per_cell_x = sample_positions(frames.shape[2], xp)
     if xp is np:
         samples = frames.take(rows, axis=1).take(columns, axis=2).astype(np.float32, copy=False)
     else:
@@ -40,7 +40,8 @@ def reduce_to_grid(frames: Any, xp: ModuleType = np) -> Any:
     return sum_cells(samples * weights, 3) / sum_cells(weights, 1)
 
 
-def _sample_positions(length_px: Any, xp: ModuleType) -> tuple[Any, Any]:
+def sample_positions(length_px: Any, xp: ModuleType = np) -> tuple[Any, Any]:
+    """Return the rows, or columns, that are looked at, and how many of them make a cell."""
     per_cell = (length_px + GRID_PX - 1) // GRID_PX
     # Arithmetic in place of min(), which a traced graph would freeze at one size.
     per_cell = per_cell - (per_cell - MAX_SAMPLES_PER_SIDE) * (per_cell > MAX_SAMPLES_PER_SIDE)

@@ -1,11 +1,14 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from sensorkit.cli.app import run
+
+ROOT = Path(__file__).parent.parent
 
 
 @dataclass
@@ -39,3 +42,19 @@ def real_data():
     if not folder:
         pytest.skip("SENSORKIT_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def built_workspace(tmp_path_factory):
+    """A workspace with a briefly trained model for each preset, in a profile named after it.
+
+    Each profile has the nominal IMX586's white points under D65 and A. Do not write to it.
+    """
+    from sensorkit.api.build_model import build_model
+
+    workspace = tmp_path_factory.mktemp("built")
+    (workspace / "profiles").mkdir()
+    for preset, epochs in (("best", 1), ("compact", 1), ("paper", 30)):
+        shutil.copy(ROOT / "profiles" / "imx586.json", workspace / "profiles" / f"{preset}.json")
+        build_model(preset, preset=preset, epochs=epochs, device="cpu", workspace=workspace)
+    return workspace

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from sensorkit import __version__
-from sensorkit.cli import demo, export, line, measure, model, profile, report, source
+from sensorkit.cli import demo, export, inference, line, measure, model, profile, report, source
 from sensorkit.cli.options import example
 from sensorkit.cli.output import complain, print_json, say
 from sensorkit.errors import SensorkitError, UsageError
@@ -16,7 +16,7 @@ INTERRUPTED = 130
 
 # Rich's boxes would double the time that --help takes, and cut long options at 80 columns.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (demo, measure, model, export, report):
+for commands in (demo, measure, model, inference, export, report):
     app.add_typer(commands.app)
 app.add_typer(profile.app, name="profile")
 app.add_typer(source.app, name="source")

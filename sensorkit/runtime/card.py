@@ -70,6 +70,15 @@ class Curve:
     training_deg: tuple[float, ...]
     validation_deg: tuple[float, ...]
 
+    @classmethod
+    def of(cls, points: list[tuple[int, float, float]]) -> Self:
+        """Return the curve of (step, training, validation) points."""
+        return cls(
+            steps=tuple(point[0] for point in points),
+            training_deg=tuple(round(point[1], 4) for point in points),
+            validation_deg=tuple(round(point[2], 4) for point in points),
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Illuminants:

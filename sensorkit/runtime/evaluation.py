@@ -7,10 +7,13 @@ import numpy as np
 
 from sensorkit.chromaticity import angular_error_deg
 from sensorkit.dataset.scenes import Scenes
+from sensorkit.lights import D65
 from sensorkit.progress import Progress, no_progress
 from sensorkit.runtime.baselines import baseline_estimates
 from sensorkit.runtime.estimator import BATCH, Estimator
 from sensorkit.runtime.store import Model
+
+OTHER_SENSOR_DEG = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,3 +104,14 @@ def training_overlap(model: Model, scenes: Scenes) -> Overlap:
             f"collection ({scenes.info.collection}). If scenes recur, these figures flatter it."
         )
     return Overlap(seen_count=seen_count, warning=warning)
+
+
+def other_sensor_warning(model: Model, scenes: Scenes) -> str | None:
+    """Say so if the scenes' own D65 white is not the one that the model was built for."""
+    theirs, ours = scenes.info.white_points.get(D65), model.card.measurement.white_point
+    if theirs is None or (apart := angular_error_deg(theirs.rgb, ours.rgb)) < OTHER_SENSOR_DEG:
+        return None
+    return (
+        f"The D65 white of {scenes.info.name!r} is {apart:.1f}° from the profile's. If these "
+        "scenes are another camera's, the figures say little about this sensor."
+    )

@@ -1,14 +1,15 @@
 """Models in a workspace: `models/PROFILE/0001/`, numbered in order and never rewritten."""
 
+import hashlib
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from sensorkit.errors import SensorkitError
-from sensorkit.files import encode_json, file_sha256, new_folder, read_json, write_atomic, writing
+from sensorkit.files import encode_json, file_sha256, read_json, write_folder, writing
 from sensorkit.profile.schema import Profile
 from sensorkit.runtime.card import FORMAT_VERSION, Card, MeasurementRecord
 
@@ -31,15 +32,16 @@ class Model:
 
     def weights(self) -> dict[str, np.ndarray]:
         """Return the torch model's state, by name."""
-        return self._arrays(WEIGHTS)
+        return decode_arrays(self.folder / WEIGHTS)
 
     def seen_fingerprints(self) -> np.ndarray:
         """Return the fingerprints of every scene that the model learned from."""
-        return self._arrays(SEEN)["fingerprints"]
+        return decode_arrays(self.folder / SEEN)["fingerprints"]
 
-    def _arrays(self, name: str) -> dict[str, np.ndarray]:
-        with np.load(self.folder / name, allow_pickle=False) as arrays:
-            return dict(arrays)
+
+def decode_arrays(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path, allow_pickle=False) as arrays:
+        return dict(arrays)
 
 
 def encode_arrays(arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -59,9 +61,7 @@ def save_model(workspace: Path, card: Card, files: Mapping[str, bytes]) -> Model
             (int(folder.name) for folder in model_folders(workspace, card.profile)), default=0
         )
         folder = parent / f"{last + 1:04d}"
-        with new_folder(folder) as scratch:
-            for name, data in {**files, CARD: encode_json(card)}.items():
-                write_atomic(scratch / name, data)
+        write_folder(folder, {**files, CARD: encode_json(card)})
     return Model(folder, card)
 
 
@@ -74,15 +74,24 @@ def model_folders(workspace: Path, profile_name: str) -> list[Path]:
 def read_model(folder: Path) -> Model:
     """Return the model in a folder, refusing one whose files were changed."""
     card = read_json(folder / CARD, Card, kind="model_card", newest_version=FORMAT_VERSION)
-    for name in (ONNX, WEIGHTS, SEEN):
-        path = folder / name
-        if not path.is_file() or file_sha256(path) != card.files_sha256.get(name):
-            raise SensorkitError(
-                "model_damaged",
-                f"{path} is missing or does not match the hash on the model's card.",
-                f"Restore it, or run: sensorkit build-model --profile {card.profile}",
-            )
+    remedy = f"Restore it, or run: sensorkit build-model --profile {card.profile}"
+    require_files(folder, (ONNX, WEIGHTS, SEEN), card.files_sha256, remedy)
     return Model(folder, card)
+
+
+def hashes(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+
+
+def require_files(
+    folder: Path, names: Iterable[str], files_sha256: Mapping[str, str], remedy: str
+) -> None:
+    """Refuse a folder whose files are not those that its card lists."""
+    for name in names:
+        path = folder / name
+        if not path.is_file() or file_sha256(path) != files_sha256.get(name):
+            cause = f"{path} is missing or does not match the hash on its card."
+            raise SensorkitError("model_damaged", cause, remedy)
 
 
 def load_model(workspace: Path, profile: Profile) -> Model:

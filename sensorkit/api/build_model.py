@@ -1,0 +1,172 @@
+"""`sensorkit build-model`."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sensorkit.chromaticity import WhitePoint
+from sensorkit.dataset.scenes import Scenes, d65_white
+from sensorkit.dataset.store import BUILTIN, open_scenes
+from sensorkit.dmcc.mapping import TYPICAL_WHITE, source_to_target_scale
+from sensorkit.dmcc.presets import find_preset
+from sensorkit.errors import SensorkitError, UsageError
+from sensorkit.files import timestamp
+from sensorkit.profile.store import load_profile
+from sensorkit.progress import Progress, no_progress
+from sensorkit.runtime.card import Card, Illuminants, MeasurementRecord, Validation
+from sensorkit.runtime.store import ONNX, hashes, save_model
+
+MIN_SCENES = 3
+ENOUGH_SCENES = 1000
+CARD_ILLUMINANTS = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Built:
+    profile: str
+    preset: str
+    folder: Path
+    onnx: Path
+    parameter_count: int
+    device: str
+    seconds: float
+    validation: Validation
+    warnings: tuple[str, ...]
+
+
+def build_model(
+    profile: str,
+    *,
+    preset: str = "best",
+    sources: Sequence[str | Path] = (BUILTIN,),
+    extractor: Path | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    epochs: int | None = None,
+    workspace: Path = Path(),
+    progress: Progress = no_progress,
+) -> Built:
+    """Train a model for a profile's D65 white point, and store it as the profile's latest.
+
+    Args:
+        sources: `builtin`, names of imported sources, or dataset folders.
+        extractor: a folder from `pretrain`, in place of the extractor and source that ship.
+    """
+    started = time.perf_counter()
+    settings = find_preset(preset)
+    if epochs is not None and epochs < 1:
+        raise UsageError("bad_epochs", f"Cannot train for {epochs} epochs.", "Give 1 or more.")
+    sensor = load_profile(workspace, profile)
+    measurement = MeasurementRecord.current(sensor)
+    datasets = open_sources([each for each in sources if each != BUILTIN], workspace, progress)
+
+    # torch takes seconds to load, so everything that can be refused has been by now.
+    from sensorkit.dmcc import build, onnx_graph, pretrained
+    from sensorkit.dmcc.stepping import choose_device
+
+    with_builtin = BUILTIN in sources or not sources
+    scene_count = sum(map(len, datasets))
+    start = None
+    builtin_scenes = 0
+    if with_builtin or settings.extractor == "learned":
+        start = pretrained.load_pretrained(extractor)
+        # A pretrained MLP forgets what it knows if it sees nothing but a few scenes.
+        builtin_scenes = max(0, ENOUGH_SCENES - scene_count)
+        if with_builtin:
+            builtin_scenes = sum(source.count for source in start.record.sources)
+    job = build.Job(
+        preset=settings,
+        white=measurement.white_point,
+        sources=datasets,
+        parts=start.parts if start else None,
+        builtin_scenes=builtin_scenes,
+        epochs=epochs or settings.epochs,
+        seed=seed,
+        device=choose_device(device),
+        progress=progress,
+    )
+    trained = build.train(job)
+
+    learned = [scenes.fingerprints for scenes in datasets] + ([start.fingerprints] if start else [])
+    files = pretrained.encode_learned(trained.network, learned)
+    files[ONNX] = onnx_graph.to_onnx(trained.network, {"profile": profile, "preset": settings.name})
+    card = Card(
+        profile=profile,
+        preset=settings.name,
+        built_at=timestamp(),
+        measurement=measurement,
+        sources=tuple(map(pretrained.source_record, datasets)),
+        pretrained=start.record if start else None,
+        settings={
+            "extractor": settings.extractor,
+            "recipe": settings.recipe,
+            "epochs": job.epochs,
+            "seed": seed,
+            "device": job.device.type,
+            "builtin_scenes": builtin_scenes,
+        },
+        versions=pretrained.versions(),
+        parameter_count=sum(weights.numel() for weights in trained.network.parameters()),
+        validation=trained.validation,
+        files_sha256=hashes(files),
+        curve=trained.curve,
+        illuminants=_illuminants(datasets, build.builtin_lights(job), measurement.white_point),
+    )
+    model = save_model(workspace, card, files)
+    warnings = [warning for scenes in datasets for warning in scenes.warnings]
+    if measurement.origin in ("nominal", "synthetic"):
+        warnings.append(
+            f"The white point of {profile!r} is {measurement.origin}, not measured on a sensor. "
+            "Run `sensorkit measure` on a real capture before you ship this model."
+        )
+    if scene_count + builtin_scenes < ENOUGH_SCENES:
+        warnings.append(f"{scene_count} scenes are few to train on; add --source builtin.")
+    return Built(
+        profile=profile,
+        preset=settings.name,
+        folder=model.folder,
+        onnx=model.onnx_path,
+        parameter_count=card.parameter_count,
+        device=job.device.type,
+        seconds=round(time.perf_counter() - started, 2),
+        validation=card.validation,
+        warnings=tuple(warnings),
+    )
+
+
+def open_sources(
+    sources: Sequence[str | Path], workspace: Path, progress: Progress
+) -> list[Scenes]:
+    """Return scenes to train on, each set once, refusing a set with no D65 white or too few."""
+    opened = [open_scenes(source, workspace, progress=progress) for source in sources]
+    for scenes in opened:
+        d65_white(scenes)
+        if len(scenes) < MIN_SCENES:
+            raise SensorkitError(
+                "too_few_scenes",
+                f"Source {scenes.info.name!r} has {len(scenes)} scenes; training needs "
+                f"{MIN_SCENES} or more.",
+                "Label more scenes, or leave this source out.",
+            )
+    return list({scenes.fingerprints.tobytes(): scenes for scenes in opened}.values())
+
+
+def _illuminants(
+    datasets: Sequence[Scenes], builtin_rgb: np.ndarray | None, target: WhitePoint
+) -> Illuminants:
+    sets = [(scenes.illuminants_rgb, d65_white(scenes)) for scenes in datasets]
+    if builtin_rgb is not None:
+        sets.append((builtin_rgb * TYPICAL_WHITE.rgb, TYPICAL_WHITE))
+    before, after = [], []
+    for illuminants_rgb, white in sets:
+        some_rgb = illuminants_rgb[:: 1 + len(illuminants_rgb) * len(sets) // CARD_ILLUMINANTS]
+        before.append(some_rgb)
+        after.append(some_rgb * source_to_target_scale(source=white, target=target))
+
+    def ratios(parts: list[np.ndarray]) -> tuple[tuple[float, float], ...]:
+        return tuple((round(r / g, 4), round(b / g, 4)) for r, g, b in np.vstack(parts).tolist())
+
+    return Illuminants(source=ratios(before), reconstructed=ratios(after))

@@ -1,0 +1,132 @@
+"""New views of labelled scenes: other framings, lights, sensors and statistics grids."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sensorkit.dataset.scenes import Scenes, d65_white
+from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes, log_chroma
+from sensorkit.dmcc.stepping import cumulative, draw, normal, uniform
+from sensorkit.grid import GRID_PX
+
+SMALLEST_CROP = 0.65
+TURNED_SHARE = 0.3
+RELIT_SHARE = 0.3
+AVERAGED_SHARE = 0.4
+JITTER = 0.03
+CROSSTALK = 0.06
+SATURATION = 0.08
+WARMTH_BIN = 0.15
+RARITY_POWER = 0.5
+# Neighbouring channels overlap far more than red and blue do.
+CROSSTALK_PATTERN = ((0.0, 1.0, 0.4), (0.7, 0.0, 1.0), (0.4, 1.0, 0.0))
+SATURATION_PATTERN = ((0.0, 1.0, 0.2), (0.5, 0.0, 0.7), (0.2, 1.0, 0.0))
+
+
+def scene_chromas(scenes: Scenes) -> Tensor:
+    """Return the (N, 2) chromas of the scenes' illuminants."""
+    return log_chroma(torch.tensor(scenes.illuminants_rgb / d65_white(scenes).rgb).float())
+
+
+def scene_planes(scenes: Scenes, indices: np.ndarray, device: torch.device) -> Tensor:
+    """Return the planes of some scenes, which are the same for every target sensor."""
+    white_rgb = torch.tensor(d65_white(scenes).rgb, dtype=torch.float32, device=device)
+    return grids_to_planes(torch.from_numpy(scenes.read_grids(indices)).to(device), white_rgb)
+
+
+def rarity(chromas: Tensor) -> Tensor:
+    """Return sampling weights that favour rare lights, since most scenes are in daylight."""
+    _, bins, counts = (
+        ((chromas[:, 0] - chromas[:, 1]) / WARMTH_BIN)
+        .round()
+        .unique(return_inverse=True, return_counts=True)
+    )
+    weights = counts[bins].clamp(min=10).float() ** -RARITY_POWER
+    return weights / weights.mean()
+
+
+@dataclass(frozen=True)
+class Lights:
+    """Illuminants to relight with, as (N, 3) RGB relative to D65, and their running shares."""
+
+    rgb: Tensor
+    shares: Tensor
+
+    @classmethod
+    def of(cls, chromas: Tensor, device: torch.device) -> Self:
+        return cls(chroma_to_rgb(chromas).to(device), cumulative(rarity(chromas)).to(device))
+
+
+def balanced_pixels(planes: Tensor, lights_rgb: Tensor) -> Tensor:
+    """Return the (N × 4096, 3) float16 pixels under D65 that views are drawn from."""
+    return (planes / lights_rgb[..., None, None]).permute(0, 2, 3, 1).reshape(-1, 3).half()
+
+
+class Augmenter:
+    """Makes views without leaving the device, so that a CUDA graph can hold it."""
+
+    def __init__(self, lights: Lights, generator: torch.Generator) -> None:
+        self._lights, self._generator = lights, generator
+        self._crosstalk = CROSSTALK * lights.rgb.new_tensor(CROSSTALK_PATTERN)
+        self._saturation = SATURATION * lights.rgb.new_tensor(SATURATION_PATTERN)
+
+    def views(
+        self, pixels: Tensor, scenes: Tensor, lights_rgb: Tensor, side_px: int
+    ) -> tuple[Tensor, Tensor]:
+        """Return (K, 3, side, side) planes and their (K, 2) true chromas.
+
+        Args:
+            pixels: from `balanced_pixels`.
+            scenes: (K,) indices of the scenes in `pixels`, in random order.
+            lights_rgb: (K, 3) those scenes' own illuminants.
+        """
+        generator, count = self._generator, len(scenes)
+        others_rgb = self._lights.rgb[draw(self._lights.shares, count, generator)]
+        lights_rgb = torch.where(uniform(generator, count, 1) < RELIT_SHARE, others_rgb, lights_rgb)
+        to_sensor = self._other_sensors(count) * lights_rgb[:, None]
+        seen_rgb = to_sensor.sum(2)
+        truth_rgb = torch.maximum(seen_rgb, 0.6 * lights_rgb)
+        truth_rgb = truth_rgb * chroma_to_rgb(JITTER * normal(generator, count, 2))
+        to_sensor = to_sensor * (truth_rgb / seen_rgb)[..., None]
+        planes = (to_sensor @ self._crops(pixels, scenes, side_px)).clamp_(min=0)
+        return _averaged(planes.view(count, 3, side_px, side_px)), log_chroma(truth_rgb)
+
+    def _crops(self, pixels: Tensor, scenes: Tensor, side_px: int) -> Tensor:
+        """Return (K, 3, side²) point samples of random windows, mirrored and sometimes turned."""
+        size, offset, mirror, turn = uniform(self._generator, 4, len(scenes), 2, 1)
+        size = SMALLEST_CROP + (1 - SMALLEST_CROP) * size
+        steps = (torch.arange(side_px, device=scenes.device) + 0.5) / side_px
+        rows, columns = (
+            ((offset * (1 - size) + steps * size) * GRID_PX).long().clamp(max=GRID_PX - 1).unbind(1)
+        )
+        # Most cameras are upright, and the sky's place is a clue; a phone's sensor often is not.
+        turned = turn[:, 0] < TURNED_SHARE
+        rows = torch.where(turned & (mirror[:, 0] < 0.5), GRID_PX - 1 - rows, rows)
+        columns = torch.where(mirror[:, 1] < 0.5, GRID_PX - 1 - columns, columns)
+        row_stride = torch.where(turned & (turn[:, 1] < 0.5), 1, GRID_PX)
+        starts = scenes[:, None] * GRID_PX**2 + rows * row_stride
+        places = starts[:, :, None] + (columns * (GRID_PX + 1 - row_stride))[:, None]
+        crops = pixels.index_select(0, places.flatten()).view(len(scenes), -1, 3)
+        return crops.float().transpose(1, 2)
+
+    def _other_sensors(self, count: int) -> Tensor:
+        """Return (K, 3, 3) matrices that keep D65 white and stand in for other colour filters."""
+        leaks = self._crosstalk * normal(self._generator, count, 3, 3)
+        leaks = leaks + self._saturation * normal(self._generator, count, 1, 1)
+        return leaks + torch.diag_embed(1 - leaks.sum(2))
+
+
+def _averaged(planes: Tensor) -> Tensor:
+    """Turn the first views into area averages, as an ISP gives: at full, half and quarter size."""
+    quarter = int(len(planes) * AVERAGED_SHARE / 4)
+    if quarter:
+        fine, half, coarse = planes[: 4 * quarter].split([quarter, 2 * quarter, quarter])
+        fine.copy_(functional.avg_pool2d(functional.pad(fine, (0, 1, 0, 1), "replicate"), 2, 1))
+        for part, factor in ((half, 2), (coarse, 4)):
+            averages = functional.avg_pool2d(part, factor)
+            part.copy_(averages.repeat_interleave(factor, 2).repeat_interleave(factor, 3))
+    return planes

@@ -1,0 +1,190 @@
+"""From sources and a sensor's white point to a trained network."""
+
+import math
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sensorkit.chromaticity import WhitePoint
+from sensorkit.dataset.scenes import Scenes
+from sensorkit.dmcc import fast_recipe
+from sensorkit.dmcc.chroma import chroma_to_rgb
+from sensorkit.dmcc.heads import Head, PaperHead, initialise, round_to_halves
+from sensorkit.dmcc.mapping import reconstruct_scenes
+from sensorkit.dmcc.mixture import BuiltinSource
+from sensorkit.dmcc.network import Network
+from sensorkit.dmcc.paper_recipe import Relightable, train_paper
+from sensorkit.dmcc.picked import PickedExtractor, features_to_chromas
+from sensorkit.dmcc.presets import HIDDEN, Preset
+from sensorkit.dmcc.pretrained import Parts
+from sensorkit.dmcc.samples import CHUNK, Samples, augmented_samples, plain_samples
+from sensorkit.dmcc.shortlist import Shortlists
+from sensorkit.dmcc.stepping import cumulative, draw
+from sensorkit.progress import Progress
+from sensorkit.runtime.card import Curve, Validation
+
+BUILTIN_SAMPLES = 256_000
+BUILTIN_VALIDATION_SAMPLES = 4096
+BUILTIN_PAPER_SAMPLES = 2112
+VIEWS = {"learned": 8_000, "picked": 40_000}
+MAX_VIEWS_PER_SCENE = 64
+FAST_VALIDATION_SHARE = 0.1
+PAPER_VALIDATION_SHARE = 1 / 3
+MAX_VALIDATION_SCENES = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What to train. `builtin_scenes` is how many scenes the built-in source counts as, or 0."""
+
+    preset: Preset
+    white: WhitePoint
+    sources: Sequence[Scenes]
+    parts: Parts | None
+    builtin_scenes: int
+    epochs: int
+    seed: int
+    device: torch.device
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Trained:
+    network: Network
+    curve: Curve
+    validation: Validation
+
+
+def train(job: Job) -> Trained:
+    """Return the network on the CPU, ready to export."""
+    generator = torch.Generator(job.device).manual_seed(job.seed)
+    white_rgb = torch.tensor(job.white.rgb, dtype=torch.float32, device=job.device)
+    recipe = _train_paper if job.preset.recipe == "paper" else _train_fast
+    trained = recipe(job, white_rgb, generator)
+    trained.network.cpu().eval()
+    return trained
+
+
+def builtin_lights(job: Job) -> np.ndarray | None:
+    """Return some (N, 3) illuminants of the built-in source, relative to D65, if it is used."""
+    if not job.builtin_scenes:
+        return None
+    generator = torch.Generator(job.device).manual_seed(job.seed)
+    samples = _builtin(job).sample(BUILTIN_VALIDATION_SAMPLES, generator)
+    chosen = draw(cumulative(samples.weights), len(samples), generator)
+    return chroma_to_rgb(samples.chromas[chosen]).cpu().numpy()
+
+
+def _split(count: int, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the indices that train and those that validate."""
+    order = np.random.default_rng(seed).permutation(count)
+    held = max(1, round(count * share))
+    return np.sort(order[held:]), np.sort(order[:held])
+
+
+def _builtin(job: Job) -> BuiltinSource:
+    assert job.parts is not None
+    source = job.parts.learned if job.preset.extractor == "learned" else job.parts.picked
+    return source.to(job.device)
+
+
+def _described(job: Job) -> str:
+    if job.sources:
+        return "scenes of the sources that this build did not train on"
+    return "samples of the built-in source, which are not real scenes"
+
+
+def _train_fast(job: Job, white_rgb: Tensor, generator: torch.Generator) -> Trained:
+    kind = job.preset.extractor
+    extractor = job.parts.extractor if job.parts and kind == "learned" else PickedExtractor()
+    extractor.to(job.device)
+    views = math.ceil(VIEWS[kind] / max(1, sum(map(len, job.sources))))
+    training, held = [], []
+    for scenes in job.sources:
+        share = min(FAST_VALIDATION_SHARE, MAX_VALIDATION_SCENES / len(scenes))
+        kept, left_out = _split(len(scenes), share, job.seed)
+        samples = augmented_samples(
+            extractor,
+            scenes,
+            kept,
+            views=min(views, MAX_VIEWS_PER_SCENE),
+            generator=generator,
+            progress=job.progress,
+        )
+        training.append(samples.worth(len(kept)))
+        held.append(plain_samples(extractor, scenes, left_out, job.device))
+    if job.builtin_scenes:
+        training.append(_builtin(job).sample(BUILTIN_SAMPLES, generator).worth(job.builtin_scenes))
+        held = held or [_builtin(job).sample(BUILTIN_VALIDATION_SAMPLES, generator)]
+    samples, validation = Samples.join(training), Samples.join(held)
+
+    if job.parts:
+        head, rate = deepcopy(_builtin(job).reference), fast_recipe.TUNING_RATE
+    else:
+        head, rate = Head(extractor.feature_count, HIDDEN[kind]), fast_recipe.FRESH_RATE
+        initialise(head, torch.Generator().manual_seed(job.seed))
+        head.to(job.device).standardise_to(samples.features)
+    curve = fast_recipe.train_fast(
+        head,
+        samples,
+        validation,
+        white_rgb=white_rgb,
+        epochs=job.epochs,
+        rate=rate,
+        generator=generator,
+        progress=job.progress,
+    )
+    round_to_halves(head)
+    score = Validation(mean_deg=curve.validation_deg[-1], count=len(validation), on=_described(job))
+    return Trained(Network(white_rgb, extractor, head), curve, score)
+
+
+def relightable(scenes: Scenes, indices: np.ndarray, device: torch.device) -> Relightable:
+    """Return some scenes in the form that the paper's recipe relights."""
+    chunks = (scenes.read_grids(indices[at : at + CHUNK]) for at in range(0, len(indices), CHUNK))
+    shortlists = Shortlists((grid for chunk in chunks for grid in chunk), device)
+    illuminants_rgb = torch.tensor(scenes.illuminants_rgb[indices], dtype=torch.float32)
+    return Relightable(illuminants_rgb.to(device), shortlists.colours)
+
+
+def _relightable_builtin(
+    job: Job, share: float, white_rgb: Tensor, generator: torch.Generator
+) -> Relightable:
+    # With no image to relight, the gains go to the four colours themselves.
+    samples = _builtin(job).sample(BUILTIN_SAMPLES, generator)
+    chosen = draw(cumulative(samples.weights), round(share * BUILTIN_PAPER_SAMPLES), generator)
+    colours = chroma_to_rgb(features_to_chromas(samples.features[chosen])) * white_rgb
+    illuminants_rgb = chroma_to_rgb(samples.chromas[chosen]) * white_rgb
+    return Relightable(illuminants_rgb, lambda gains_rgb: colours * gains_rgb[:, None])
+
+
+def _train_paper(job: Job, white_rgb: Tensor, generator: torch.Generator) -> Trained:
+    pairs = []
+    for scenes in job.sources:
+        mapped = reconstruct_scenes(scenes, job.white)
+        halves = _split(len(scenes), PAPER_VALIDATION_SHARE, job.seed)
+        pairs.append([relightable(mapped, indices, job.device) for indices in halves])
+    if job.builtin_scenes:
+        shares = 1 - PAPER_VALIDATION_SHARE, PAPER_VALIDATION_SHARE
+        pairs.append([_relightable_builtin(job, each, white_rgb, generator) for each in shares])
+    training, validation = (Relightable.join(side) for side in zip(*pairs, strict=True))
+    head = PaperHead(white_rgb)
+    initialise(head.cpu(), torch.Generator().manual_seed(job.seed))
+    curve = train_paper(
+        head.to(job.device),
+        training,
+        validation,
+        epochs=job.epochs,
+        generator=generator,
+        progress=job.progress,
+    )
+    score = Validation(
+        mean_deg=min(curve.validation_deg),
+        count=len(validation.illuminants_rgb),
+        on=f"{_described(job)}; they also chose the epoch",
+    )
+    return Trained(Network(white_rgb, PickedExtractor(white_rgb), head), curve, score)

@@ -1,0 +1,47 @@
+"""The colour arithmetic of the method.
+
+`chroma` is always (log R/G, log B/G) relative to the sensor's D65 white, in which the diagonal
+mapping between sensors vanishes. `planes` are (N, 3, H, W) linear RGB divided by that white, and
+zero where a cell must not be used.
+"""
+
+import torch
+from torch import Tensor
+
+from sensorkit.grid import CLIPPED_SHARE_OF_PEAK
+
+TINY = 1e-12
+HUGE = 1e30
+
+
+def log_chroma(rgb: Tensor) -> Tensor:
+    """Return (..., 2) chroma for (..., 3) RGB; black gives zeros."""
+    logs = rgb.clamp(min=TINY).log()
+    return logs[..., ::2] - logs[..., 1:2]
+
+
+def chroma_to_rgb(chroma: Tensor) -> Tensor:
+    """Return (..., 3) RGB with green at 1 for (..., 2) chroma."""
+    ratios = chroma.exp()
+    return torch.cat([ratios[..., :1], torch.ones_like(ratios[..., :1]), ratios[..., 1:]], -1)
+
+
+def angle_deg(estimate_rgb: Tensor, truth_rgb: Tensor) -> Tensor:
+    """Return the angles between (N, 3) illuminants, with a finite gradient at zero."""
+    sine = (torch.linalg.cross(estimate_rgb, truth_rgb).square().sum(-1) + TINY).sqrt()
+    return torch.rad2deg(torch.atan2(sine, (estimate_rgb * truth_rgb).sum(-1)))
+
+
+def mask_unusable(rgb: Tensor) -> Tensor:
+    """Zero the pixels of (N, 3, P) RGB that are black in a channel or may be clipped."""
+    largest = rgb.amax(1, keepdim=True)
+    limit = CLIPPED_SHARE_OF_PEAK * largest.amax(2, keepdim=True)
+    return rgb * ((largest < limit) & (rgb.amin(1, keepdim=True) > 0))
+
+
+def grids_to_planes(grids: Tensor, white_rgb: Tensor) -> Tensor:
+    """Return the planes of (N, H, W, 3) camera RGB. Exposure cancels; NaN counts as black."""
+    rgb = grids.permute(0, 3, 1, 2).contiguous()
+    rgb = torch.where((rgb > 0) & (rgb < HUGE), rgb, 0.0).flatten(2)
+    scale = white_rgb[:, None] * rgb.amax((1, 2), keepdim=True).clamp(min=1 / HUGE)
+    return (mask_unusable(rgb) / scale).reshape(-1, 3, grids.shape[1], grids.shape[2])

@@ -1,0 +1,77 @@
+"""Train an MLP on features, in seconds."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sensorkit.dmcc.chroma import angle_deg, chroma_to_rgb
+from sensorkit.dmcc.heads import Head
+from sensorkit.dmcc.samples import Samples
+from sensorkit.dmcc.stepping import Optimiser, cumulative, draw, rate_share, replayed
+from sensorkit.progress import Progress
+from sensorkit.runtime.card import Curve
+
+BATCH = 256
+STEPS_PER_EPOCH = 100
+FRESH_RATE = 1e-2
+TUNING_RATE = 5e-4
+WEIGHT_DECAY = 0.02
+CONFIDENT_WITHIN_DEG = 3.0
+CONFIDENCE_WEIGHT = 0.3
+
+
+def errors_deg(outputs: Tensor, chromas: Tensor, white_rgb: Tensor) -> Tensor:
+    """Return the (N,) errors of a head's outputs, as angles in a sensor's own RGB."""
+    return angle_deg(chroma_to_rgb(outputs[:, :2]) * white_rgb, chroma_to_rgb(chromas) * white_rgb)
+
+
+def head_loss(outputs: Tensor, error_deg: Tensor, confidence: Tensor | None = None) -> Tensor:
+    """Return the mean error, plus a term that makes the confidence the chance of a small one."""
+    target = (error_deg < CONFIDENT_WITHIN_DEG).float()
+    if confidence is not None:
+        target = torch.where(confidence.isnan(), target, confidence)
+    surprise = functional.binary_cross_entropy_with_logits(outputs[:, 2], target)
+    return error_deg.mean() + CONFIDENCE_WEIGHT * surprise
+
+
+@torch.no_grad()
+def mean_error_deg(head: Head, samples: Samples, white_rgb: Tensor) -> float:
+    error_deg = errors_deg(head(samples.features), samples.chromas, white_rgb)
+    return ((error_deg * samples.weights).sum() / samples.weights.sum()).item()
+
+
+def train_fast(
+    head: Head,
+    training: Samples,
+    validation: Samples | None,
+    *,
+    white_rgb: Tensor,
+    epochs: int,
+    rate: float,
+    generator: torch.Generator,
+    progress: Progress,
+) -> Curve:
+    """Train the head in place for the sensor with this white. Validation chooses nothing."""
+    optimiser = Optimiser(head.parameters(), weight_decay=WEIGHT_DECAY, beta2=0.99)
+    shares = cumulative(training.weights)
+    total_deg = white_rgb.new_zeros(())
+
+    def step() -> None:
+        chosen = draw(shares, BATCH, generator)
+        outputs = head(training.features.index_select(0, chosen))
+        error_deg = errors_deg(outputs, training.chromas.index_select(0, chosen), white_rgb)
+        optimiser.step(head_loss(outputs, error_deg, training.confidence[chosen]))
+        total_deg.add_(error_deg.detach().mean())
+
+    run_step, steps, points = replayed(step, generator), epochs * STEPS_PER_EPOCH, []
+    for done in range(1, steps + 1):
+        optimiser.rate.fill_(rate * rate_share(done - 1, steps))
+        run_step()
+        if done % STEPS_PER_EPOCH == 0:
+            held_deg = mean_error_deg(head, validation, white_rgb) if validation else math.nan
+            points.append((done, total_deg.item() / STEPS_PER_EPOCH, held_deg))
+            total_deg.zero_()
+            progress("Training", done, steps)
+    return Curve.of(points)

@@ -1,0 +1,88 @@
+"""The MLPs. Each maps features to (N, 3): a chroma, and the logit of the confidence in it."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from sensorkit.dmcc.chroma import chroma_to_rgb, log_chroma
+from sensorkit.dmcc.picked import features_to_chromas
+
+FEATURE_LIMIT = 6.0
+PAPER_WIDTHS = (8, 11, 11, 11, 11, 11, 11, 2)
+MIN_CHROMATICITY = 0.005
+# The paper has no confidence. Its estimates are best where they agree with the mean and maximum.
+AGREEMENT_LOGIT = 2.0
+AGREEMENT_SLOPE = 4.0
+
+
+def initialise(module: nn.Module, generator: torch.Generator) -> None:
+    """Draw He weights from a CPU generator, so that a seed starts alike on every device."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu", generator=generator)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+
+
+@torch.no_grad()
+def round_to_halves(module: nn.Module) -> None:
+    """Round weights to float16's values, which halves the ONNX file at no measurable cost."""
+    for parameter in module.parameters():
+        parameter.copy_(parameter.half())
+
+
+def _mlp(widths: Sequence[int]) -> nn.Sequential:
+    layers = [part for pair in pairwise(widths) for part in (nn.Linear(*pair), nn.ReLU())]
+    return nn.Sequential(*layers[:-1])
+
+
+class Head(nn.Module):
+    """Corrects the first estimate, which an extractor gives as its first two features."""
+
+    CORRECTION_SCALE = 0.1
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, feature_count: int, hidden: Sequence[int]) -> None:
+        super().__init__()
+        self.mlp = _mlp((feature_count, *hidden, 3))
+        self.register_buffer("centre", torch.zeros(feature_count))
+        self.register_buffer("scale", torch.ones(feature_count))
+
+    def standardise_to(self, features: Tensor) -> None:
+        self.centre.copy_(features.mean(0))
+        self.scale.copy_(1 / features.std(0, correction=0).clamp(min=0.05))
+
+    def forward(self, features: Tensor) -> Tensor:
+        standard = ((features - self.centre) * self.scale).clamp(-FEATURE_LIMIT, FEATURE_LIMIT)
+        correction, logit = self.mlp(standard).split([2, 1], 1)
+        return torch.cat([features[:, :2] + self.CORRECTION_SCALE * correction, logit], 1)
+
+
+class PaperHead(nn.Module):
+    """The paper's 783 parameters, from and to (r, g) chromaticities of camera RGB."""
+
+    white_rgb: Tensor
+
+    def __init__(self, white_rgb: Tensor) -> None:
+        super().__init__()
+        self.mlp = _mlp(PAPER_WIDTHS)
+        self.register_buffer("white_rgb", white_rgb.clone())
+
+    def forward(self, features: Tensor) -> Tensor:
+        chromas = features_to_chromas(features)
+        rg = self.mlp(rg_chromaticity(chroma_to_rgb(chromas) * self.white_rgb).flatten(1))
+        chroma = log_chroma(rg_to_rgb(rg).clamp(min=MIN_CHROMATICITY) / self.white_rgb)
+        distance = (chromas[:, ::2] - chroma[:, None]).abs().sum(2).mean(1, keepdim=True)
+        return torch.cat([chroma, AGREEMENT_LOGIT - AGREEMENT_SLOPE * distance], 1)
+
+
+def rg_chromaticity(rgb: Tensor) -> Tensor:
+    """Return (..., 2) R and G as shares of R+G+B."""
+    return rgb[..., :2] / rgb.sum(-1, keepdim=True).clamp(min=1e-12)
+
+
+def rg_to_rgb(rg: Tensor) -> Tensor:
+    return torch.cat([rg, 1 - rg.sum(-1, keepdim=True)], -1)

@@ -1,0 +1,68 @@
+"""A built-in source: real scenes' features and illuminants, as a Gaussian mixture."""
+
+import torch
+from torch import Tensor, nn
+
+from sensorkit.dmcc.heads import Head
+from sensorkit.dmcc.samples import Samples
+from sensorkit.dmcc.stepping import cumulative, draw, normal
+
+COMPONENTS = 32
+ITERATIONS = 20
+RIDGE = 1e-3
+
+
+class BuiltinSource(nn.Module):
+    """A mixture over features and the illuminant's offset from a reference MLP's estimate.
+
+    Gaussians are too smooth to hold how features decide the light. The reference holds that, so
+    training on samples loses next to nothing against training on the real scenes.
+    """
+
+    weights: Tensor
+    means: Tensor
+    factors: Tensor
+
+    def __init__(self, reference: Head) -> None:
+        super().__init__()
+        self.reference = reference
+        size = len(reference.centre) + 2
+        self.register_buffer("weights", torch.ones(COMPONENTS))
+        self.register_buffer("means", torch.zeros(COMPONENTS, size))
+        self.register_buffer("factors", torch.zeros(COMPONENTS, size, size))
+
+    @torch.no_grad()
+    def fit(self, samples: Samples, generator: torch.Generator) -> None:
+        """Fit by expectation–maximisation, in torch so that it takes weights and runs on a GPU."""
+        offsets = samples.chromas - self.reference(samples.features)[:, :2]
+        points = torch.cat([samples.features, offsets], 1)
+        centre, spread = points.mean(0), points.std(0).clamp(min=1e-4)
+        points = (points - centre) / spread
+        seeds = points[draw(cumulative(samples.weights), COMPONENTS, generator)]
+        membership = (-4 * torch.cdist(seeds, points).square()).softmax(0)
+        identity = torch.eye(points.shape[1], device=points.device)
+        for _ in range(ITERATIONS):
+            for k, share in enumerate(membership * samples.weights):
+                self.weights[k] = share.sum() + 1e-6
+                self.means[k] = share @ points / self.weights[k]
+                deviations = points - self.means[k]
+                covariance = deviations.T * share @ deviations / self.weights[k]
+                self.factors[k] = torch.linalg.cholesky(covariance + RIDGE * identity)
+                whitened = deviations @ torch.linalg.inv(self.factors[k]).T
+                log_size = self.weights[k].log() - self.factors[k].diagonal().log().sum()
+                membership[k] = log_size - whitened.square().sum(1) / 2
+            membership = membership.softmax(0)
+            membership *= membership > 1e-8  # Denormal numbers would slow the next pass tenfold.
+        self.means.mul_(spread).add_(centre)
+        self.factors.mul_(spread[:, None])
+
+    @torch.no_grad()
+    def sample(self, count: int, generator: torch.Generator) -> Samples:
+        """Return about `count` samples: as many from each component, weighted by its size."""
+        each = count // COMPONENTS
+        noise = normal(generator, COMPONENTS, each, self.means.shape[1])
+        points = (self.means[:, None] + noise @ self.factors.mT).flatten(0, 1)
+        features, offsets = points[:, :-2].contiguous(), points[:, -2:]
+        estimates = self.reference(features)
+        weights = self.weights.repeat_interleave(each)
+        return Samples(features, estimates[:, :2] + offsets, weights, estimates[:, 2].sigmoid())

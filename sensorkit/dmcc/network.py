@@ -1,0 +1,38 @@
+"""The whole model, from frames to illuminants. ONNX is derived from this, and C follows it."""
+
+import torch
+from torch import Tensor, nn
+
+from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes
+from sensorkit.grid import reduce_to_grid
+
+# Bounds on warmth (log R/B) and tint (log RB/G²) relative to D65. They hold everything from
+# sodium lamps to deep shade, with room to spare.
+WARMTH_RANGE = (-1.0, 3.2)
+TINT_RANGE = (-1.3, 0.7)
+OUT_OF_RANGE_PENALTY = 20.0
+FULL_CONFIDENCE_CELLS = 512
+
+
+class Network(nn.Module):
+    """(N, H, W, 3) camera RGB to (N, 3) illuminant RGB with green at 1, and (N,) confidence."""
+
+    white_rgb: Tensor
+
+    def __init__(self, white_rgb: Tensor, extractor: nn.Module, head: nn.Module) -> None:
+        super().__init__()
+        self.register_buffer("white_rgb", white_rgb.clone())
+        self.extractor = extractor
+        self.head = head
+
+    def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        planes = grids_to_planes(reduce_to_grid(frames, torch), self.white_rgb)
+        red, blue, logit = self.head(self.extractor(planes)).unbind(1)
+        warmth, tint = (red - blue).clamp(*WARMTH_RANGE), (red + blue).clamp(*TINT_RANGE)
+        excess = (red - blue - warmth).abs() + (red + blue - tint).abs()
+        cells = (planes[:, 1] > 0).float().sum((1, 2))
+        coverage = (cells / FULL_CONFIDENCE_CELLS).clamp(max=1)
+        # With no usable cell the answer is D65, and the confidence zero.
+        chroma = torch.stack([tint + warmth, tint - warmth], 1) * (cells.clamp(max=1) / 2)[:, None]
+        confidence = torch.sigmoid(logit - OUT_OF_RANGE_PENALTY * excess) * coverage
+        return chroma_to_rgb(chroma) * self.white_rgb, confidence

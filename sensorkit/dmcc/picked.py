@@ -1,0 +1,49 @@
+"""The paper's second mapping: four hand-picked colours of an image."""
+
+import torch
+from torch import Tensor, nn
+
+from sensorkit.dmcc.chroma import HUGE, log_chroma
+
+# Whole-number pixels often tie in R+G+B. Rounding would then pick the darkest, and the answer
+# would change with exposure and between ONNX and C.
+TIE_BREAK_RGB = (1.000137, 1.0, 1.000371)
+
+
+def pick_colours(rgb: Tensor, brightness_rgb: Tensor, counts: Tensor | None = None) -> Tensor:
+    """Return (N, 4, 3): the sum, the brightest pixel, the channels' maxima, the darkest pixel.
+
+    Args:
+        rgb: (N, 3, P) pixels, zero where unusable.
+        brightness_rgb: (3,) weights that define brightness.
+        counts: (N, 1, P), if a pixel stands for several in the sum.
+    """
+    brightness = (rgb * brightness_rgb[:, None]).sum(1, keepdim=True)
+    brightest = brightness.max(2, keepdim=True).indices
+    darkest = torch.where(brightness > 0, brightness, HUGE).min(2, keepdim=True).indices
+    extremes = rgb.gather(2, torch.cat([brightest, darkest], 2).repeat(1, 3, 1))
+    total = (rgb if counts is None else rgb * counts).sum(2)
+    return torch.stack([total, extremes[..., 0], rgb.amax(2), extremes[..., 1]], 1)
+
+
+def features_to_chromas(features: Tensor) -> Tensor:
+    """Return the (N, 4, 2) chromas of the four colours, undoing the extractor's last step."""
+    grey_world = features[:, None, :2]
+    return torch.cat([grey_world, grey_world + features[:, 2:].reshape(-1, 3, 2)], 1)
+
+
+class PickedExtractor(nn.Module):
+    """Planes to (N, 8): the grey-world chroma, then the other three colours' offsets from it."""
+
+    feature_count = 8
+    brightness_rgb: Tensor
+
+    def __init__(self, white_rgb: Tensor | None = None) -> None:
+        """With `white_rgb`, brightness is judged in camera RGB, as the paper does."""
+        super().__init__()
+        scale = 1.0 if white_rgb is None else white_rgb.cpu()
+        self.register_buffer("brightness_rgb", torch.tensor(TIE_BREAK_RGB) * scale)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        chromas = log_chroma(pick_colours(planes.flatten(2), self.brightness_rgb))
+        return torch.cat([chromas[:, :1], chromas[:, 1:] - chromas[:, :1]], 1).flatten(1)

@@ -1,0 +1,35 @@
+"""The presets, as rows of settings over one pipeline."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sensorkit.errors import UsageError
+
+ExtractorKind = Literal["learned", "picked"]
+PRETRAINING_STEPS = 12_000
+HIDDEN: dict[ExtractorKind, tuple[int, ...]] = {"learned": (48, 40), "picked": (22, 20)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset:
+    """An epoch of the paper's recipe is one pass over the scenes; of the fast one, 100 steps."""
+
+    name: str
+    extractor: ExtractorKind
+    recipe: Literal["fast", "paper"]
+    epochs: int
+
+
+PRESETS = {
+    "best": Preset(name="best", extractor="learned", recipe="fast", epochs=15),
+    "compact": Preset(name="compact", extractor="picked", recipe="fast", epochs=30),
+    "paper": Preset(name="paper", extractor="picked", recipe="paper", epochs=10_000),
+}
+
+
+def find_preset(name: str) -> Preset:
+    if name.casefold() not in PRESETS:
+        raise UsageError(
+            "unknown_preset", f"There is no preset {name!r}.", f"Use one of {', '.join(PRESETS)}."
+        )
+    return PRESETS[name.casefold()]

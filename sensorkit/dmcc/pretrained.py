@@ -1,0 +1,110 @@
+"""The folder that `pretrain` writes: the learned extractor and the built-in sources."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from platform import python_version
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sensorkit import __version__
+from sensorkit.dataset.scenes import Scenes
+from sensorkit.dmcc.heads import Head
+from sensorkit.dmcc.learned import LearnedExtractor
+from sensorkit.dmcc.mixture import BuiltinSource
+from sensorkit.dmcc.picked import PickedExtractor
+from sensorkit.dmcc.presets import HIDDEN
+from sensorkit.errors import SensorkitError
+from sensorkit.files import read_json
+from sensorkit.runtime.card import PretrainedRecord, SourceRecord
+from sensorkit.runtime.store import CARD, SEEN, WEIGHTS, decode_arrays, encode_arrays, require_files
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent.parent / "data" / "builtin"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainedCard:
+    format_version: int = FORMAT_VERSION
+    command: str
+    built_at: str
+    sources: tuple[SourceRecord, ...]
+    versions: dict[str, str]
+    files_sha256: dict[str, str]
+    training_deg: tuple[float, ...]
+
+
+class Parts(nn.Module):
+    """Everything that pretraining learns, with a built-in source for each kind of extractor."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.extractor = LearnedExtractor()
+        self.learned = BuiltinSource(Head(LearnedExtractor.feature_count, HIDDEN["learned"]))
+        self.picked = BuiltinSource(Head(PickedExtractor.feature_count, HIDDEN["picked"]))
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    parts: Parts
+    record: PretrainedRecord
+    fingerprints: np.ndarray
+
+
+def load_pretrained(folder: Path | None = None) -> Pretrained:
+    """Return what `pretrain` wrote into a folder, or else what ships with sensorkit."""
+    name, folder = (folder.resolve().name, folder) if folder else ("builtin", SHIPPED)
+    remedy = "Give the folder that `sensorkit pretrain --out` wrote."
+    if not (folder / CARD).is_file():
+        raise SensorkitError("extractor_not_found", f"{folder} holds no extractor.", remedy)
+    card = read_json(folder / CARD, PretrainedCard, kind="extractor", newest_version=FORMAT_VERSION)
+    require_files(folder, (WEIGHTS, SEEN), card.files_sha256, remedy)
+    parts = Parts()
+    parts.load_state_dict(to_tensors(decode_arrays(folder / WEIGHTS)))
+    record = PretrainedRecord(name=name, sha256=card.files_sha256[WEIGHTS], sources=card.sources)
+    return Pretrained(parts, record, decode_arrays(folder / SEEN)["fingerprints"])
+
+
+def encode_learned(module: nn.Module, fingerprints: list[np.ndarray]) -> dict[str, bytes]:
+    """Return the files of a module's weights and of the scenes that it learned from."""
+    return {
+        WEIGHTS: encode_arrays(to_arrays(module.state_dict())),
+        SEEN: encode_arrays({"fingerprints": np.unique(np.concatenate(fingerprints))}),
+    }
+
+
+def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def to_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+def source_record(scenes: Scenes, *, this_sensor: bool = False) -> SourceRecord:
+    info = scenes.info
+    content = (
+        scenes.fingerprints.astype("<u8").tobytes() + scenes.illuminants_rgb.astype("<f4").tobytes()
+    )
+    return SourceRecord(
+        name=info.name,
+        camera=info.camera,
+        collection=info.collection,
+        licence=info.licence,
+        credit=info.credit,
+        count=len(scenes),
+        sha256=hashlib.sha256(content).hexdigest(),
+        this_sensor=this_sensor,
+    )
+
+
+def versions() -> dict[str, str]:
+    return {
+        "sensorkit": __version__,
+        "python": python_version(),
+        "torch": str(torch.__version__),
+        "numpy": np.__version__,
+    }

@@ -1,0 +1,94 @@
+"""Features with their true illuminants: what an MLP is trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sensorkit.dataset.scenes import Scenes
+from sensorkit.dmcc.augment import (
+    Augmenter,
+    Lights,
+    balanced_pixels,
+    rarity,
+    scene_chromas,
+    scene_planes,
+)
+from sensorkit.dmcc.chroma import chroma_to_rgb
+from sensorkit.grid import GRID_PX
+from sensorkit.progress import Progress
+
+CHUNK = 40  # Scenes at a time: few enough to stay in the CPU's cache.
+
+
+@dataclass(frozen=True)
+class Samples:
+    """(N, F) features, (N, 2) chromas and (N,) sampling weights.
+
+    `confidence` (N,) is a target for the model's; where it is NaN, the errors teach it.
+    """
+
+    features: Tensor
+    chromas: Tensor
+    weights: Tensor
+    confidence: Tensor
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @classmethod
+    def labelled(cls, features: Tensor, chromas: Tensor, weights: Tensor) -> Self:
+        return cls(features, chromas, weights, torch.full_like(weights, torch.nan))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(torch.cat([getattr(p, field.name) for p in parts]) for field in fields(cls)))
+
+    def worth(self, scenes: float) -> Self:
+        """Return the samples, weighted to count as this many scenes in a mix."""
+        weights = self.weights * (scenes / self.weights.sum())
+        return type(self)(self.features, self.chromas, weights, self.confidence)
+
+
+@torch.no_grad()
+def plain_samples(
+    extractor: nn.Module, scenes: Scenes, indices: np.ndarray, device: torch.device
+) -> Samples:
+    """Return one sample for each chosen scene, as it is."""
+    features = [
+        extractor(scene_planes(scenes, indices[start : start + CHUNK], device))
+        for start in range(0, len(indices), CHUNK)
+    ]
+    chromas = scene_chromas(scenes)[indices].to(device)
+    return Samples.labelled(torch.cat(features), chromas, torch.ones_like(chromas[:, 0]))
+
+
+@torch.no_grad()
+def augmented_samples(
+    extractor: nn.Module,
+    scenes: Scenes,
+    indices: np.ndarray,
+    *,
+    views: int,
+    generator: torch.Generator,
+    progress: Progress,
+) -> Samples:
+    """Return several new views of each chosen scene, weighted towards rare lights."""
+    device = generator.device
+    chromas = scene_chromas(scenes)[indices]
+    augmenter = Augmenter(Lights.of(chromas, device), generator)
+    lights_rgb, weights = chroma_to_rgb(chromas).to(device), rarity(chromas).to(device)
+    parts = []
+    for start in range(0, len(indices), CHUNK):
+        chunk = slice(start, start + CHUNK)
+        pixels = balanced_pixels(scene_planes(scenes, indices[chunk], device), lights_rgb[chunk])
+        count = len(indices[chunk])
+        order = torch.randperm(count * views, generator=generator, device=device) % count
+        for chosen in order.split(CHUNK if device.type == "cpu" else len(order)):
+            planes, truth = augmenter.views(pixels, chosen, lights_rgb[chunk][chosen], GRID_PX)
+            parts.append(Samples.labelled(extractor(planes), truth, weights[chunk][chosen]))
+        progress(f"Reconstructing {scenes.info.name}", start + count, len(indices))
+    return Samples.join(parts)

@@ -1,0 +1,134 @@
+"""Devices, the optimiser, and CUDA graphs: what every training loop shares."""
+
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from sensorkit.errors import SensorkitError, UsageError
+
+WARM_UP_CALLS = 3
+
+
+def choose_device(name: str) -> torch.device:
+    """Return the device for `auto`, `cpu` or `cuda`, set up to give repeatable results."""
+    name = name.casefold()
+    if name not in ("auto", "cpu", "cuda"):
+        raise UsageError(
+            "unknown_device", f"There is no device {name!r}.", "Use auto, cpu or cuda."
+        )
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise SensorkitError(
+            "no_cuda",
+            f"torch {torch.__version__} finds no CUDA device.",
+            "Use --device cpu, or install a CUDA build of torch and its driver.",
+        )
+    torch.backends.cudnn.deterministic = True
+    torch.backends.cudnn.benchmark = False
+    return torch.device("cuda")
+
+
+class Optimiser:
+    """AdamW on one flat tensor, of which the parameters become views.
+
+    With tensors this small, the cost is the number of calls. torch.optim's classes would also
+    import the compiler, which takes as long as importing torch.
+    """
+
+    def __init__(
+        self,
+        parameters: Iterable[nn.Parameter],
+        *,
+        weight_decay: float = 0.0,
+        beta2: float = 0.999,
+        max_norm: float | None = None,
+    ) -> None:
+        self._parameters = list(parameters)
+        self._weight_decay, self._beta2, self._max_norm = weight_decay, beta2, max_norm
+        self.weights = nn.utils.parameters_to_vector(self._parameters).detach()
+        nn.utils.vector_to_parameters(self.weights, self._parameters)
+        # A tensor, so that a captured graph sees each new value.
+        self.rate = self.weights.new_zeros(())
+        self.state = {
+            "weights": self.weights,
+            "mean": torch.zeros_like(self.weights),
+            "square": torch.zeros_like(self.weights),
+            "steps": self.weights.new_zeros(()),
+        }
+
+    def step(self, loss: Tensor) -> None:
+        gradients = torch.autograd.grad(loss, self._parameters)
+        gradient = torch.cat([each.reshape(-1) for each in gradients])
+        if self._max_norm:
+            gradient *= (self._max_norm / gradient.norm()).clamp(max=1)
+        adamw(
+            [self.weights],
+            [gradient],
+            [self.state["mean"]],
+            [self.state["square"]],
+            [],
+            [self.state["steps"]],
+            fused=True,
+            capturable=gradient.is_cuda,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=self._beta2,
+            lr=self.rate,
+            weight_decay=self._weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
+
+
+def rate_share(step: int, steps: int) -> float:
+    """Return the share of the peak learning rate: a short rise, a hold and a long fall."""
+    return min(1.0, (step + 1) / 40, (1 - step / steps) / 0.7)
+
+
+def replayed(work: Callable[[], None], generator: torch.Generator) -> Callable[[], None]:
+    """Return `work`, which on CUDA is captured in a graph after a few calls and then replayed.
+
+    `work` must keep its shapes, write its results in place and never wait for the device.
+    """
+    if generator.device.type != "cuda":
+        return work
+    graph, stream, calls = torch.cuda.CUDAGraph(), torch.cuda.Stream(), 0
+    graph.register_generator_state(generator)
+
+    def call() -> None:
+        nonlocal calls
+        calls += 1
+        if calls <= WARM_UP_CALLS:
+            # Real steps, on the stream of the capture, in which libraries make their handles.
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                work()
+            torch.cuda.current_stream().wait_stream(stream)
+            return
+        if calls == WARM_UP_CALLS + 1:
+            with torch.cuda.graph(graph, stream=stream):
+                work()
+        graph.replay()
+
+    return call
+
+
+def uniform(generator: torch.Generator, *shape: int) -> Tensor:
+    return torch.rand(shape, generator=generator, device=generator.device)
+
+
+def normal(generator: torch.Generator, *shape: int) -> Tensor:
+    return torch.randn(shape, generator=generator, device=generator.device)
+
+
+def cumulative(weights: Tensor) -> Tensor:
+    """Return the running shares that `draw` takes. Summed on the CPU, where that is repeatable."""
+    return (weights.cpu().double().cumsum(0) / weights.sum().item()).float().to(weights.device)
+
+
+def draw(shares: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """Return weighted random indices, without waiting for the device as multinomial does."""
+    return torch.searchsorted(shares, uniform(generator, count)).clamp(max=len(shares) - 1)
