@@ -40,6 +40,7 @@ class _Fields:
     white_points: dict[str, Any] | None = None
     white_points_from: str | None = None
     xyz_to_camera_d65: tuple[_Row, _Row, _Row] | None = None
+    provenance: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +92,8 @@ def read_description(path: Path, name: str) -> Description:
             credit=found.credit,
             white_points=white_points,
             xyz_to_camera_d65=found.xyz_to_camera_d65,
+            reconstructed=isinstance(found.provenance, dict)
+            and "reconstructed_from" in found.provenance,
         ),
         layout=layout,
         linear=found.linear,

@@ -18,7 +18,7 @@ GRID_BYTES = GRID_PX * GRID_PX * 3 * STORED.itemsize
 
 def to_stored(camera_rgb: np.ndarray) -> np.ndarray:
     """Return the (64, 64, 3) stored grid of a non-negative (H, W, 3) frame in any units."""
-    if camera_rgb.shape == GRID_SHAPE and camera_rgb.dtype in (np.uint8, np.uint16):
+    if camera_rgb.shape == GRID_SHAPE and camera_rgb.dtype == np.uint16:
         return np.ascontiguousarray(camera_rgb, STORED)  # Reducing would not change it.
     return to_full_scale(reduce_to_grid(camera_rgb[None])[0])
 

@@ -117,7 +117,7 @@ def _find_header(text: Iterator[str], path: Path) -> tuple[_Header, int]:
         first = first or line.strip()
         for delimiter in _DELIMITERS:
             try:
-                cells = next(_rows(iter([line]), delimiter), [])
+                cells: list[str] = next(_rows(iter([line]), delimiter), [])
             except csv.Error:
                 continue  # A title's quotation marks need not balance.
             if header := _as_header(cells, delimiter, path):

@@ -1,14 +1,17 @@
 """One capture file to one stored grid."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sensorkit.capture.frame import Frame
-from sensorkit.capture.image import decode_image
+from sensorkit.capture.image import _decode_png
 from sensorkit.capture.layout import NO_LAYOUT, Layout
 from sensorkit.capture.levels import build_frame
 from sensorkit.capture.limits import damaged, decoding, require_size, unsupported
@@ -17,12 +20,16 @@ from sensorkit.dataset.grids import FULL_SCALE, to_stored
 from sensorkit.dataset.labels import Rgb
 from sensorkit.dataset.listing import Box
 from sensorkit.errors import SensorkitError
-from sensorkit.grid import GRID_PX, MAX_SAMPLES_PER_SIDE, _sample_positions
+from sensorkit.grid import GRID_PX, MAX_SAMPLES_PER_SIDE, sample_positions
 
 ChartFinder = Callable[[Frame], tuple[Rgb, np.ndarray]]
 """Returns a chart's white, and its (4, 2) outline as x, y pixels; raises if there is none."""
 
 BINNED_SIDE_PX = GRID_PX * MAX_SAMPLES_PER_SIDE
+MAX_THUMBNAIL_BYTES = 2**16
+_PNG_START = b"\x89PNG\r\n\x1a\n"
+# Not blocking, so that a pipe named like an image is not waited for.
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 CHART_MARGIN = 0.2  # Of the outline's size: covers the chart's frame and the hand that holds it.
 
 
@@ -40,9 +47,14 @@ class Reading:
     linear: bool = False
     find_chart: ChartFinder | None = None
 
+    @cached_property
+    def changes_nothing(self) -> bool:
+        """Whether 16-bit RGB is already what a grid is made of."""
+        white_dn = self.layout.white_dn or FULL_SCALE
+        return not (any(self.layout.black_dn or ()) or white_dn < FULL_SCALE or self.find_chart)
 
-@dataclass(frozen=True, slots=True)
-class Decoded:
+
+class Decoded(NamedTuple):
     """`chart_rgb` is the label that a chart in the scene gave."""
 
     stored: np.ndarray
@@ -65,70 +77,94 @@ def read_array(path: Path) -> np.ndarray:
 def read_scene(path: Path, reading: Reading, mask: Box | None = None) -> Decoded:
     """Return a file as a stored grid, with its chart or calibration object masked."""
     samples = _plain_rgb(path, reading)
-    layout = reading.layout
-    has_levels = any(layout.black_dn or ()) or (layout.white_dn or FULL_SCALE) < FULL_SCALE
-    plain = samples is not None and samples.dtype == np.uint16
-    if samples is not None and plain and not (has_levels or mask or reading.find_chart):
-        return Decoded(_not_blank(path, to_stored(samples)))  # Nothing is left to do.
     if samples is None:
-        frame = read_capture(path, layout, reading.remembered)
+        frame = read_capture(path, reading.layout, reading.remembered)
+    elif reading.changes_nothing and not mask and samples.dtype == np.uint16:
+        return Decoded(_not_blank(path, to_stored(samples)))
     else:
-        frame = _frame_of(path, samples, layout)
+        frame = _frame_of(path, samples, reading.layout)
+    eight_bit = _is_plain_rgb(frame) and frame.samples.itemsize == 1
+    if eight_bit and not (reading.linear or (reading.layout.white_dn or FULL_SCALE) < 256):
+        raise SensorkitError(
+            "not_raw",
+            f"{path} has 8 bits a channel, which nearly always means sRGB and not raw.",
+            'Use the raw captures. If it is linear, put "linear": true in dataset.json.',
+        )
     chart_rgb = None
     if reading.find_chart:
         chart_rgb, outline_px = reading.find_chart(frame)
         mask = _box_around(outline_px)
-    if frame.pattern is None and frame.kind in ("png", "tiff", "pnm", "npy"):
-        camera_rgb = _sampled_rgb(frame, reading)
-    else:
-        camera_rgb = frame.camera_rgb(BINNED_SIDE_PX)
+    camera_rgb = frame_rgb(frame)
     if mask:
         _mask_cells(camera_rgb, mask, frame)
     return Decoded(_not_blank(path, to_stored(camera_rgb)), frame.camera.name, chart_rgb)
 
 
 def _plain_rgb(path: Path, reading: Reading) -> np.ndarray | None:
-    """Return the pixels of an array or an RGB PNG, the usual thumbnails, which state no levels."""
-    suffix = path.suffix.lower()
-    if suffix == ".png" and not (reading.layout.cfa or (reading.remembered or NO_LAYOUT).cfa):
-        samples = decode_image(path)
-        return samples if samples.ndim == 3 else None
-    if suffix != ".npy":
+    """Return the pixels of an array or a small RGB PNG, which state no levels; None for all else.
+
+    Thumbnails come by the hundred thousand, and `read_capture` would take longer to find out
+    what one is than to decode it. It gets whatever is in doubt, and says what is wrong.
+    """
+    name = str(path)
+    suffix = name[-4:].lower()
+    if suffix == ".npy":
+        samples = read_array(path)
+        if samples.ndim != 3 or samples.shape[2] != 3:
+            raise unsupported(path, f"the shape {samples.shape} and not (height, width, 3)")
+        return samples
+    if suffix != ".png" or reading.layout.cfa or (reading.remembered or NO_LAYOUT).cfa:
         return None
-    samples = read_array(path)
-    if samples.ndim != 3 or samples.shape[2] != 3:
-        raise unsupported(path, f"the shape {samples.shape} and not (height, width, 3)")
-    return samples
+    try:
+        file = os.open(name, _READ_FLAGS)
+        try:
+            data = os.read(file, MAX_THUMBNAIL_BYTES)
+        finally:
+            os.close(file)
+    except OSError:
+        return None
+    is_rgb_png = data.startswith(_PNG_START) and data[25:26] == b"\2"  # The header's colour type.
+    if len(data) == MAX_THUMBNAIL_BYTES or not is_rgb_png:
+        return None
+    with decoding(path):
+        return _decode_png(path, data)[..., :3]
 
 
 def _frame_of(path: Path, samples: np.ndarray, layout: Layout) -> Frame:
-    white_dn = 1.0 if samples.dtype.kind == "f" else float(np.iinfo(samples.dtype).max)
-    if layout.white_dn is None:
-        white_dn = max(white_dn, 2 * max(layout.black_dn or (0,)))  # Floats may be in DN.
+    is_float = samples.dtype.kind == "f"  # Floats may run to 1, or be in DN.
+    white_dn = (
+        np.nan_to_num(np.fmax(samples.max(), 1), posinf=1)
+        if is_float
+        else np.iinfo(samples.dtype).max
+    )
     zero = np.zeros((1, 1, 1))
     return build_frame(path, samples, layout, black_dn=zero, white_dn=white_dn, kind="npy")
 
 
-def _sampled_rgb(frame: Frame, reading: Reading) -> np.ndarray:
-    """Return just the pixels that the grid will use, less black, in the file's own units."""
-    if frame.samples.itemsize == 1 and not (reading.linear or reading.layout.white_dn == 255):
-        raise SensorkitError(
-            "not_raw",
-            f"{frame.path} has 8 bits a channel, which nearly always means sRGB and not raw.",
-            'Use the raw captures. If it is linear, put "linear": true in dataset.json.',
-        )
+def _is_plain_rgb(frame: Frame) -> bool:
+    return frame.pattern is None and frame.kind in ("png", "tiff", "pnm", "npy")
+
+
+def frame_rgb(frame: Frame) -> np.ndarray:
+    """Return (h, w, 3) linear camera RGB, in any unit, that reduces to the frame's grid.
+
+    A mosaic is binned. Of plain RGB, only the pixels that the grid looks at are converted.
+    """
+    if not _is_plain_rgb(frame):
+        return frame.camera_rgb(BINNED_SIDE_PX)
     samples = sample_frames(frame.samples[None])[0]
     if samples.dtype.kind == "f" and not np.isfinite(samples).all():
         raise damaged(frame.path, "it holds values that are not numbers")
     black_dn = np.array(frame.black_dn, np.float32)[[0, 1, 3]]
-    white_dn = reading.layout.white_dn or math.inf
+    # A float file's white is only assumed to be 1, and clipping to that could flatten it.
+    white_dn = math.inf if frame.white_dn == 1 else frame.white_dn
     if samples.dtype == np.uint16 and (black_dn == (black := int(black_dn[0]))).all():
         return np.clip(samples, black, int(min(white_dn, FULL_SCALE))) - black  # Stays exact.
     return np.clip(samples, black_dn, white_dn) - black_dn
 
 
 def sample_frames(frames: np.ndarray) -> np.ndarray:
-    rows, columns = (_sample_positions(frames.shape[axis], np)[0] for axis in (1, 2))
+    rows, columns = (sample_positions(frames.shape[axis], np)[0] for axis in (1, 2))
     return frames.take(rows, axis=1).take(columns, axis=2)
 
 
@@ -157,7 +193,7 @@ def _mask_cells(camera_rgb: np.ndarray, box: Box, frame: Frame) -> None:
 
 
 def _not_blank(path: Path, stored: np.ndarray) -> np.ndarray:
-    if not stored.max():
+    if not (stored.item(stored.size // 2) or stored.any()):  # One look is nearly always enough.
         raise SensorkitError(
             "blank_image",
             f"{path} has nothing above the black level outside its mask.",

@@ -21,6 +21,8 @@ class DatasetInfo:
     credit: str | None = None
     white_points: dict[str, WhitePoint] = field(default_factory=dict)
     xyz_to_camera_d65: tuple[tuple[float, float, float], ...] | None = None
+    reconstructed: bool = False
+    """The scenes were mapped to this camera from another's, and not shot with it."""
 
 
 @dataclass(frozen=True, kw_only=True)

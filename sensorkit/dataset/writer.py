@@ -53,6 +53,7 @@ def write_dataset(
             "format_version": FORMAT_VERSION,
             **asdict(info),
             "name": None,  # The folder's name is the dataset's.
+            "reconstructed": None,  # The provenance says so.
             "black_level": 0,
             "white_level": FULL_SCALE,
             "provenance": provenance,
