@@ -12,6 +12,7 @@ from sensorkit.capture.limits import damaged, unsupported
 from sensorkit.capture.mosaic import COLOUR_OF_PLANE, pattern_named, planes_of_colours, tile_at
 from sensorkit.capture.opcodes import Stage, parse_opcodes
 from sensorkit.capture.tiff import camera_data, numbers, read_samples
+from sensorkit.chromaticity import angular_error_deg
 from sensorkit.errors import SensorkitError
 
 NEWEST_VERSION = (1, 7)
@@ -21,7 +22,8 @@ _CFA_DIM, _CFA_PATTERN, _CFA_PLANE_COLOUR, _CFA_LAYOUT = 33421, 33422, 50710, 50
 _LINEARIZATION, _BLACK_DIM, _BLACK, _BLACK_DELTA_H, _BLACK_DELTA_V, _WHITE = range(50712, 50718)
 _BACKWARD_VERSION, _ANALOG_BALANCE, _ACTIVE_AREA = 50707, 50727, 50829
 _SUB_TILE, _ROW_INTERLEAVE, _COLUMN_INTERLEAVE = 50974, 50975, 52547
-_COLORIMETRIC_REFERENCE = 50879
+_AS_SHOT_NEUTRAL, _COLORIMETRIC_REFERENCE = 50728, 50879
+_D65_XYZ = 0.9505, 1.0, 1.0888
 _OPCODE_LISTS = 51008, 51009, 51022
 _MATRIX_TAGS = (50721, 50723, 50778), (50722, 50724, 50779)  # Matrix, calibration, light.
 _EXIF_LIGHT_K = {1: 5500, 2: 4150, 3: 2850, 4: 5500, 9: 5500, 10: 6500, 11: 7500, 12: 6400}
@@ -176,4 +178,10 @@ def _colour_matrices(first: Any) -> dict[float, np.ndarray]:
             cct_k = _EXIF_LIGHT_K.get(int(numbers(first, light_tag, 0)[0]), 6504)
             unit = calibration.reshape(3, 3) if usable else np.eye(3)
             matrices[float(cct_k)] = unit @ matrix.reshape(3, 3)
+    # Some writers make their one matrix for each shot's own white, and label it D65.
+    as_shot = numbers(first, _AS_SHOT_NEUTRAL, ())
+    if len(matrices) == 1 and len(as_shot) == 3:
+        (only,) = matrices.values()
+        if angular_error_deg(only @ _D65_XYZ, as_shot) < 0.5:
+            return {}
     return matrices

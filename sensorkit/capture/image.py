@@ -50,7 +50,7 @@ def _decode(path: Path, kind: Kind) -> tuple[np.ndarray, float | None]:
         if kind == "tiff":
             stored, white_dn = _decode_tiff(path)
         elif kind == "png":
-            stored = _decode_png(path, read_bytes(path, max_bytes=MAX_FILE_BYTES))
+            stored = decode_png(path, read_bytes(path, max_bytes=MAX_FILE_BYTES))
         elif kind == "pnm":
             stored, white_dn = _decode_pnm(path, read_bytes(path, max_bytes=MAX_FILE_BYTES))
         else:
@@ -60,7 +60,8 @@ def _decode(path: Path, kind: Kind) -> tuple[np.ndarray, float | None]:
     return stored, white_dn
 
 
-def _decode_png(path: Path, data: bytes) -> np.ndarray:
+def decode_png(path: Path, data: bytes) -> np.ndarray:
+    """Return the pixels in a PNG's bytes. Call it within `decoding`."""
     from imagecodecs import png_decode
 
     width, height, bits, colour_type = struct.unpack_from(">IIBB", data, 16)

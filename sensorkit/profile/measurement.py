@@ -1,12 +1,55 @@
 """One white point of a sensor under one light, with its evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from sensorkit.capture.camera import CameraData
 from sensorkit.chromaticity import WhitePoint
 
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A figure that the capture kept at or below its limit. `unit` is `°`, `%`, `×` or empty."""
+
+    name: str
+    value: float
+    limit: float
+    unit: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaptureRecord:
+    """What one capture gave. Patches are numbered as on the chart, from 1 to 24.
+
+    Attributes:
+        file: the file's name, without its folder.
+        black_dn: the black levels of R, Gr, Gb and B.
+        shading: what corrected lens shading.
+        patches_used: the greys that the white point came from.
+        patches_left_out: why each patch that was not trusted was not.
+        is_outlier: it disagreed with the other captures, and took no part in the result.
+        overlay: a JPEG of the chart as found; its path from the workspace, with `/`.
+    """
+
+    file: str
+    sha256: str
+    camera: CameraData = field(default_factory=CameraData)
+    width_px: int
+    height_px: int
+    cfa: str | None = None
+    black_dn: tuple[float, ...]
+    white_dn: float
+    shading: Literal["none", "gain map", "flat field"] = "none"
+    white_point: WhitePoint
+    uncertainty_deg: float
+    patches_used: tuple[int, ...]
+    patches_left_out: dict[int, str] = field(default_factory=dict)
+    checks: tuple[Check, ...] = ()
+    is_outlier: bool = False
+    overlay: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,5 +64,14 @@ class Measurement:
     note: str = ""
     uncertainty_deg: float | None = None
     patches_camera_rgb: tuple[Vector, ...] | None = None
+    """The 24 patches as read from the first capture that took part, clipped ones included."""
     xyz_to_camera: Matrix | None = None
-    """Maps the XYZ of a surface under this light, with no adaptation, to camera RGB."""
+    """Maps the XYZ of a surface under this light, with no adaptation, to camera RGB.
+
+    A perfect white, with Y at 1, maps to the white point, with G at 1.
+    """
+    delta_e2000_mean: float | None = None
+    delta_e2000_max: float | None = None
+    repeatability_deg: float | None = None
+    captures: tuple[CaptureRecord, ...] = ()
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,71 @@
+"""One white point from several captures under one light."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorkit.chromaticity import WhitePoint, angular_error_deg
+from sensorkit.errors import SensorkitError
+from sensorkit.profile.measurement import CaptureRecord
+
+OUTLIER_DEG = 0.5  # Nearer the middle than this, no capture is an outlier.
+MAX_APART_DEG = 0.75  # From the mean, among those that are kept.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Combination:
+    """`repeatability_deg` is the standard deviation among different files; None for one."""
+
+    white_point: WhitePoint
+    uncertainty_deg: float
+    repeatability_deg: float | None
+    is_outlier: tuple[bool, ...]
+    warnings: tuple[str, ...]
+
+
+def combine(records: Sequence[CaptureRecord]) -> Combination:
+    """Average the captures that agree, and refuse if those are not a clear majority."""
+    if len(names := {record.camera.name for record in records} - {None}) > 1:
+        raise SensorkitError(
+            "other_camera",
+            f"The captures are from different cameras: {', '.join(sorted(map(str, names)))}.",
+            "Measure each camera's captures on their own.",
+        )
+    distinct = list({record.sha256: record for record in reversed(records)}.values())[::-1]
+    whites = np.array([record.white_point.rgb for record in distinct])
+    from_median = angular_error_deg(whites, np.median(whites, axis=0))
+    kept = from_median <= max(OUTLIER_DEG, 4 * np.median(from_median))
+    mean = whites[kept].mean(axis=0)
+    from_mean = angular_error_deg(whites, mean)
+    if from_mean[kept].max() > MAX_APART_DEG:
+        worst = from_mean.argmax()
+        from_worst = angular_error_deg(whites, whites[worst])
+        raise SensorkitError(
+            "captures_disagree",
+            f"The captures do not show one light: {distinct[worst].file} is "
+            f"{from_worst.max():.1f}° from {distinct[from_worst.argmax()].file}.",
+            "Give captures of one camera under one lamp, once it has warmed up.",
+        )
+    count = int(kept.sum())
+    repeatability = (
+        float(np.sqrt(np.sum(from_mean[kept] ** 2) / (count - 1))) if count > 1 else None
+    )
+    # The chart's own errors are the same in every capture, so they do not average away.
+    shared = np.mean([record.uncertainty_deg for record in distinct], where=kept)
+    outliers = {distinct[i].sha256: from_mean[i] for i in np.flatnonzero(~kept)}
+    warnings = [
+        f"{record.file} is an outlier, {outliers[record.sha256]:.1f}° from the rest; "
+        "it was left out."
+        for record in records
+        if record.sha256 in outliers
+    ]
+    if len(distinct) < len(records):
+        warnings.append("Some captures are the same file; each was counted once.")
+    return Combination(
+        white_point=WhitePoint.from_rgb(mean),
+        uncertainty_deg=float(np.hypot(shared, (repeatability or 0) / np.sqrt(count))),
+        repeatability_deg=repeatability,
+        is_outlier=tuple(record.sha256 in outliers for record in records),
+        warnings=tuple(warnings),
+    )

@@ -1,0 +1,184 @@
+"""The one step that judges every proposal: which patches, which way round, and exactly where."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from sensorkit.capture.frame import Frame
+from sensorkit.chart import propose
+from sensorkit.chart.blobs import edge_strength, log_picture
+from sensorkit.chart.geometry import Placement, transform
+from sensorkit.chart.propose import Lattice
+from sensorkit.chart.reference import COLUMNS, NODES, ROWS, reference_under
+
+PREVIEW_PX = 1024
+# Shares of the patches' variance that the chart's colours explain. Chance gives about 0.15.
+WORTH_REFINING, ACCEPTED, CERTAIN = 0.55, 0.78, 0.9
+MIN_PATCHES_OF_A_GRID = 18
+_REACH = COLUMNS - 1
+_TEXELS = 16  # For each pitch of the straightened chart.
+_XYZ_TO_SHARP = np.array([[0.73, 0.43, -0.16], [-0.70, 1.70, 0.01], [0.0, 0.01, 0.98]])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A place for the chart in active-area pixels, and how like a ColorChecker it is there."""
+
+    placement: Placement
+    likeness: float
+    proposer: str
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.likeness >= ACCEPTED
+
+
+def search_quickly(frame: Frame, preview: np.ndarray) -> Candidate | None:
+    """Return the likeliest candidate, which may be only a grid of other patches, or None."""
+    best = None
+    for picture, scale in _pyramid(frame, preview):
+        found = _judge(picture, scale, propose.from_blobs(picture), "patches")
+        if found and found.likeness >= CERTAIN:
+            return found
+        best = max(filter(None, (best, found)), key=lambda each: each.likeness, default=None)
+    return best
+
+
+def search_slowly(frame: Frame, preview: np.ndarray) -> Candidate | None:
+    lattices = propose.from_colour_checker_detection(preview)
+    return _judge(preview, frame.scale_px(PREVIEW_PX), lattices, "colour-checker-detection")
+
+
+def search_at(frame: Frame, corners_px: np.ndarray) -> Candidate | None:
+    """Return the best candidate among the readings of four corners."""
+    picture, scale = frame.camera_rgb(2 * PREVIEW_PX), frame.scale_px(2 * PREVIEW_PX)
+    found = (
+        _judge(picture, scale, [lattice.scaled(1 / scale)], "corners")
+        for lattice in propose.from_corners(corners_px)
+    )
+    return max(filter(None, found), key=lambda each: each.likeness, default=None)
+
+
+def _pyramid(frame: Frame, preview: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+    """Yield pictures with their scales, the cheap and likely first."""
+    scale = frame.scale_px(PREVIEW_PX)
+
+    def reduced(factor: int) -> Iterator[tuple[np.ndarray, float]]:
+        height, width = (side // factor for side in preview.shape[:2])
+        if min(height, width) >= 24:
+            whole = preview[: height * factor, : width * factor]
+            yield cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA), scale * factor
+
+    for factor in (2, 1, 4, 3, 8):
+        yield from reduced(factor)
+    finer = frame.scale_px(2 * PREVIEW_PX)
+    picture = frame.camera_rgb(2 * PREVIEW_PX) if finer < scale else preview
+    if finer < scale:
+        yield picture, finer
+    if max(picture.shape) <= 1.4 * PREVIEW_PX:  # Patches of four pixels have no flat inside.
+        yield cv2.resize(picture, None, fx=2, fy=2, interpolation=cv2.INTER_LINEAR), finer / 2
+
+
+def _judge(
+    picture: np.ndarray, scale: float, lattices: Iterable[Lattice], proposer: str
+) -> Candidate | None:
+    best = None
+    for lattice in lattices:
+        placement, likeness, seen = _orient(picture, lattice)
+        if not placement.is_plausible:
+            continue
+        if likeness >= WORTH_REFINING:
+            placement = _refine(picture, _refine(picture, placement))
+            likeness = float(_likeness(_colours_at(picture, placement, NODES)))
+        if likeness < ACCEPTED and seen < MIN_PATCHES_OF_A_GRID and proposer != "corners":
+            continue
+        if best is None or likeness > best.likeness:
+            best = Candidate(placement.scaled(scale), likeness, proposer)
+        if best.likeness >= CERTAIN:
+            break
+    return best
+
+
+def _orient(picture: np.ndarray, lattice: Lattice) -> tuple[Placement, float, int]:
+    """Return the best of every way to lay the chart on a lattice, and the patches seen there."""
+    nodes = np.stack(np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 1], axis=-1).reshape(-1, 2)
+    colours = _colours_at(picture, Placement(lattice.homography), nodes.astype(np.float64))
+    chart_to_lattice, covered = _layings()
+    likeness = _likeness(colours[covered])
+    is_seen = (nodes[:, None] == lattice.nodes).all(axis=2).any(axis=1)
+    seen = is_seen[covered].sum(axis=1)
+    # Where no laying is a ColorChecker, the fullest shows the operator what was rejected.
+    best = likeness.argmax() if likeness.max() >= WORTH_REFINING else (seen + likeness).argmax()
+    return Placement(lattice.homography @ chart_to_lattice[best]), likeness[best], seen[best]
+
+
+@cache
+def _layings() -> tuple[np.ndarray, np.ndarray]:
+    """Return the 8 × 24 homographies that put a patch on (0, 0), and the nodes each covers."""
+    turns = [np.diag([x, y])[:, ::swap] for x in (1, -1) for y in (1, -1) for swap in (1, -1)]
+    layings = np.array(
+        [np.vstack([np.column_stack([t, -t @ node]), [0, 0, 1]]) for t in turns for node in NODES]
+    )
+    covered = np.array([transform(laying, NODES) for laying in layings]).round() + _REACH
+    return layings, (covered @ [2 * _REACH + 1, 1]).astype(np.intp)
+
+
+def _likeness(colours: np.ndarray) -> np.ndarray:
+    """Return the share of (..., 24, 3) colours' variance that the reference explains.
+
+    Square roots, a constant and a free matrix make it blind to cast, flare, gamma and swapped
+    channels, which the checks then name.
+    """
+    roots = np.sqrt(np.maximum(colours, 0))
+    roots = roots - roots.mean(axis=-2, keepdims=True)
+    explained = np.sum((_reference_basis().T @ roots) ** 2, axis=-2)
+    return np.mean(explained / (np.sum(roots**2, axis=-2) + 1e-12), axis=-1)
+
+
+@cache
+def _reference_basis() -> np.ndarray:
+    roots = np.sqrt(reference_under(None).patches_xyz @ _XYZ_TO_SHARP.T)
+    return np.linalg.qr(roots - roots.mean(axis=0))[0]
+
+
+def _colours_at(picture: np.ndarray, placement: Placement, nodes: np.ndarray) -> np.ndarray:
+    spots = np.stack(np.mgrid[-1:2, -1:2], axis=-1).reshape(-1, 2) * 0.13
+    return _read(picture, placement.to_pixels(nodes[:, None] + spots)).mean(axis=1)
+
+
+def _read(picture: np.ndarray, at_px: np.ndarray) -> np.ndarray:
+    at_px = np.clip(at_px, -1, 30_000).astype(np.float32)
+    return cv2.remap(picture, at_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _refine(picture: np.ndarray, placement: Placement) -> Placement:
+    """Move each centre to the middle of the flat area about it, and fit the placement to those."""
+    down, across = np.mgrid[-_TEXELS : ROWS * _TEXELS + 1, -_TEXELS : COLUMNS * _TEXELS + 1]
+    straight = _read(picture, placement.to_pixels(np.stack([across, down], axis=-1) / _TEXELS))
+    edges = edge_strength(log_picture(cv2.GaussianBlur(straight, (0, 0), 0.8))).astype(np.float32)
+    # Capped, so that a strong edge pushes no harder than a weak one.
+    floor, cap = np.percentile(edges, (25, 65))
+    edges = np.clip((edges - floor) / max(cap - floor, 1), 0, 1)
+    roughness = cv2.blur(cv2.blur(edges, (9, 9)), (5, 5))
+
+    shifts = np.stack(np.mgrid[-6:7, -6:7], axis=-1).reshape(-1, 2)
+    spots = ((NODES[:, None] + 1) * _TEXELS + shifts).astype(np.intp)
+    around = roughness[spots[..., 1], spots[..., 0]]
+    depth = np.median(around, axis=1) - around.min(axis=1)
+    pull = np.exp((around.min(axis=1, keepdims=True) - around) / (0.2 * depth[:, None] + 1e-3))
+    on_chart = NODES + pull @ shifts / pull.sum(axis=1, keepdims=True) / _TEXELS
+    centres_px = placement.to_pixels(on_chart)
+    inside = ((centres_px > 0) & (centres_px < picture.shape[1::-1])).all(axis=1)
+    trust = weights = np.where(inside & (depth > 0.04), np.minimum(depth / 0.2, 1), 0)
+    refined = placement
+    for tolerance in (0.25, 0.15, 0.12):
+        fitted = Placement.fit(centres_px, weights) if np.count_nonzero(weights) >= 10 else None
+        if fitted is None or not fitted.is_plausible:
+            break
+        refined = fitted
+        misses = np.linalg.solve(fitted.axes_px, (centres_px - fitted.centres_px)[..., None])
+        weights = np.where(np.linalg.norm(misses, axis=(1, 2)) < tolerance, trust, 0)
+    return refined

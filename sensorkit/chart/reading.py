@@ -1,0 +1,121 @@
+"""From a frame to a checked white point: find, sample, check."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorkit.capture.frame import Frame
+from sensorkit.chart import locate
+from sensorkit.chart.checks import check_patches
+from sensorkit.chart.diagnose import require_something_to_see, require_stated_mosaic
+from sensorkit.chart.greys import MEASURING
+from sensorkit.chart.reference import GREYS, reference_under
+from sensorkit.chart.refusals import ChartError, Markup, refusal
+from sensorkit.chart.sample import sample_patches
+from sensorkit.chromaticity import WhitePoint
+from sensorkit.lights import Light
+from sensorkit.profile.measurement import Check
+
+MIN_PITCH_TILES = 2.5
+OFF_CENTRE = 0.55  # Of the way from the frame's centre to a corner.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChartReading:
+    """One capture's chart. Positions are in unrotated active-area pixels.
+
+    Attributes:
+        patches_camera_rgb: (24, 3) as read, dark skin first.
+        evened_camera_rgb: (24, 3) without flare or shading, with a perfect white's G at 1;
+            NaN for a patch that was left out.
+        proposer: which finder's proposal was accepted.
+    """
+
+    white_point: WhitePoint
+    uncertainty_deg: float
+    markup: Markup
+    patches_camera_rgb: np.ndarray
+    evened_camera_rgb: np.ndarray
+    proposer: str
+    checks: tuple[Check, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def patch_centres_px(self) -> np.ndarray:
+        """(24, 2) x and y, dark skin first."""
+        return self.markup.placement.centres_px
+
+    @property
+    def outline_px(self) -> np.ndarray:
+        """(4, 2) corners of the card."""
+        return self.markup.placement.outline_px
+
+
+def read_chart(
+    frame: Frame,
+    *,
+    light: Light | None = None,
+    corners_px: np.ndarray | None = None,
+    preview: np.ndarray | None = None,
+) -> ChartReading:
+    """Return the chart's reading, or raise a `ChartError` that says why there is none.
+
+    Args:
+        corners_px: (4, 2) corners of the card or centres of its corner patches, in any order.
+        preview: `frame.camera_rgb(locate.PREVIEW_PX)`, if the caller has it.
+    """
+    require_stated_mosaic(frame)
+    preview = frame.camera_rgb(locate.PREVIEW_PX) if preview is None else preview
+    found = _find(frame, preview, corners_px)
+    placement, left_out = found.placement, dict[int, str]()
+    try:
+        if not found.is_accepted:
+            where = "The grid within --corners" if corners_px is not None else "A grid of patches"
+            raise refusal("not_a_colorchecker", f"{where} does not have a ColorChecker's colours.")
+        if placement.pitch_px < MIN_PITCH_TILES * frame.tile_px:
+            raise refusal("chart_too_small", f"Its patches are {placement.pitch_px:.0f} px apart.")
+        patches = sample_patches(frame, placement)
+        verdict = check_patches(frame, patches, reference_under(light), left_out)
+    except ChartError as error:
+        error.markup = Markup(placement, (), left_out)
+        raise
+    used = np.flatnonzero(verdict.greys.agreeing & MEASURING) + GREYS.start + 1
+    return ChartReading(
+        white_point=WhitePoint.from_rgb(verdict.greys.white_rgb),
+        uncertainty_deg=verdict.greys.uncertainty_deg,
+        markup=Markup(placement, tuple(used.tolist()), dict(sorted(left_out.items()))),
+        patches_camera_rgb=patches.camera_rgb,
+        evened_camera_rgb=verdict.evened_rgb,
+        proposer=found.proposer,
+        checks=verdict.checks,
+        warnings=verdict.warnings + _shading_warning(frame, placement.centres_px[used - 1]),
+    )
+
+
+def _find(frame: Frame, preview: np.ndarray, corners_px: np.ndarray | None) -> locate.Candidate:
+    if corners_px is not None:
+        if found := locate.search_at(frame, corners_px):
+            return found
+        raise refusal(
+            "bad_corners",
+            "The four points of --corners do not outline a chart.",
+            "Give x,y of the centre of each corner patch, in the capture's own pixels.",
+        )
+    found = locate.search_quickly(frame, preview)
+    if found and found.is_accepted:
+        return found
+    require_something_to_see(preview)
+    if found := locate.search_slowly(frame, preview) or found:
+        return found
+    raise refusal("no_chart", "No ColorChecker was found.")
+
+
+def _shading_warning(frame: Frame, greys_px: np.ndarray) -> tuple[str, ...]:
+    centre_px = np.array([frame.width_px, frame.height_px]) / 2
+    reach = np.linalg.norm(greys_px.mean(axis=0) - centre_px) / np.linalg.norm(centre_px)
+    if frame.corrects_shading or reach < OFF_CENTRE:
+        return ()
+    return (
+        "The greys are far from the frame's centre, and nothing corrects lens shading, which "
+        "can tint them by degrees. Centre the chart, or give a flat field with --flat.",
+    )

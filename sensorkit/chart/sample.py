@@ -1,0 +1,107 @@
+"""Read each patch from the capture's own pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorkit.capture.frame import Frame
+from sensorkit.chart.geometry import Placement
+
+WINDOW_PITCHES = 0.22  # Half the side of the square that is read: about half of the patch's.
+MAX_TILES = 64
+MIN_TILES = 4
+MAX_CLIPPED_SHARE = 0.02  # Tolerates hot pixels.
+_PLANES_TO_RGB = np.array([[1, 0, 0], [0, 0.5, 0], [0, 0.5, 0], [0, 0, 1]], np.float32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patches:
+    """The 24 patches, dark skin first.
+
+    Attributes:
+        camera_rgb: (24, 3) means.
+        error_rgb: (24, 3) their standard errors.
+        clipped, outside: (24,) whether each is clipped, or not wholly in the frame.
+        ceiling: the level at which the data stops, if that is below the stated white.
+    """
+
+    camera_rgb: np.ndarray
+    error_rgb: np.ndarray
+    clipped: np.ndarray
+    outside: np.ndarray
+    ceiling: float | None
+
+    @property
+    def usable(self) -> np.ndarray:
+        return ~(self.clipped | self.outside)
+
+
+def sample_patches(frame: Frame, placement: Placement) -> Patches:
+    centres, axes = placement.centres_px, placement.axes_px
+    # A tile that straddles the window's edge must not reach the gap.
+    half = float(np.clip(0.36 - frame.tile_px / placement.pitch_px / 2, 0.1, WINDOW_PITCHES))
+    reaches = half * np.abs(axes).sum(axis=2)
+    size = frame.width_px, frame.height_px
+    outside = ((centres < reaches / 2) | (centres + reaches / 2 > size)).any(axis=1)
+    means, errors, clipped, levels = [], [], [], []
+    for centre, to_chart, reach in zip(centres, np.linalg.inv(axes), reaches, strict=True):
+        margin = np.maximum(reach, frame.tile_px)
+        (left, top), (right, bottom) = (centre - margin).astype(int), (centre + margin).astype(int)
+        region = frame.region(top, left, bottom + 1, right + 1, max_tiles=MAX_TILES)
+        x, y = region.x_px - centre[0], region.y_px[:, None] - centre[1]
+        distance = np.maximum(*(np.abs(a * x + b * y) for a, b in to_chart))
+        inside = distance <= half
+        if inside.sum() < MIN_TILES:
+            inside = distance <= np.sort(distance, axis=None)[:MIN_TILES][-1]
+        mean, error = _mean_and_error(_PLANES_TO_RGB.T @ region.planes[inside].T, frame)
+        means.append(mean)
+        errors.append(error)
+        clipped.append(np.count_nonzero(region.clipped[inside]) / inside.sum())
+        levels.append(np.sort(np.ascontiguousarray(region.levels[inside].T)))
+    on_plateau, ceiling = _plateaus(levels, outside)
+    at_white = np.array(clipped) > MAX_CLIPPED_SHARE
+    return Patches(
+        camera_rgb=np.array(means),
+        error_rgb=np.array(errors),
+        clipped=(at_white | on_plateau) & ~outside,
+        outside=outside,
+        ceiling=ceiling if (on_plateau & ~at_white).any() and not at_white.any() else None,
+    )
+
+
+def _mean_and_error(values: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean of (3, N) values without hot pixels, and its standard error."""
+    values = np.ascontiguousarray(values, np.float64)
+    offsets = np.abs(values - values.mean(axis=1, keepdims=True))
+    values = values.compress((offsets <= 6 * offsets.mean(axis=1, keepdims=True)).all(axis=0), 1)
+    variance = values.var(axis=1)
+    # Rounding averages out only where noise dithers it.
+    step = 0 if frame.samples.dtype.kind == "f" else 1 / (frame.white_dn - max(frame.black_dn))
+    rounding = step**2 / 12 * np.exp(-20 * variance / (step**2 + 1e-30))
+    return values.mean(axis=1), np.sqrt(variance / max(values.shape[1] - 1, 1) + rounding)
+
+
+def _plateaus(levels: list[np.ndarray], outside: np.ndarray) -> tuple[np.ndarray, float | None]:
+    """Find clipping below the stated white, in each patch's (4, N) sorted levels.
+
+    It shows as a brightest patch that has lost its noise, or as white and the lightest grey at
+    one level. Each plane is judged alone, since gains may have moved its ceiling.
+    """
+    low, middle, high = (
+        np.array(
+            [each[:, (np.array([0.3, 0.6, 0.97]) * each.shape[1]).astype(int)] for each in levels]
+        ).transpose(2, 0, 1)
+        * ~outside[:, None]
+    )
+    spread, top = high - low, middle.max(axis=0)
+    at_top = middle >= 0.985 * top
+    lit = (middle > 0.1 * top) & (high < 0.97 * top)
+    clipped, ceilings = np.zeros(len(levels), bool), []
+    for plane in np.flatnonzero(top > 0):
+        usual = np.median(spread[lit[:, plane], plane]) if lit[:, plane].any() else 0
+        brightest = middle[:, plane].argmax()
+        is_flat = (high - middle)[brightest, plane] < 0.1 * usual and levels[brightest].size > 60
+        if is_flat or at_top[18:20, plane].all() or at_top[:, plane].sum() > 2:
+            clipped |= high[:, plane] >= 0.985 * top[plane]
+            ceilings.append(float(top[plane]))
+    return clipped, max(ceilings, default=None)
