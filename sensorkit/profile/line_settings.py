@@ -1,8 +1,104 @@
 """The golden module and the limits that units are held to."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+
+from sensorkit.capture.layout import Layout
+from sensorkit.errors import UsageError
+from sensorkit.profile.record_layout import RecordLayout
+
+METRIC_LABELS = {"r_over_g": "R/G", "b_over_g": "B/G", "gr_over_gb": "Gr/Gb", "level": "level"}
+DEFAULT_REGION_PCT = 20.0
+REGION_RANGE_PCT = (2.0, 100.0)
+MAX_TOLERANCE_PCT = 50.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    """A module's answer to the line's light. `level` is green, as a share of full scale.
+
+    A ratio is NaN where the frame is too dark to give one.
+    """
+
+    r_over_g: float
+    b_over_g: float
+    gr_over_gb: float
+    level: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tolerances:
+    """How far a unit may lie from the golden module, either way, in percent of its value.
+
+    `unevenness` is how far any sixteenth of the region may lie from the region's own mean.
+    """
+
+    r_over_g: float = 5.0
+    b_over_g: float = 5.0
+    gr_over_gb: float = 3.0
+    level: float = 25.0
+    unevenness: float = 15.0
+
+    def __post_init__(self) -> None:
+        for name, percent in asdict(self).items():
+            if not 0 < percent <= MAX_TOLERANCE_PCT:
+                raise UsageError(
+                    "bad_limits",
+                    f"A tolerance of {percent:g}% for {METRIC_LABELS.get(name, name)} is not "
+                    f"above 0 and at most {MAX_TOLERANCE_PCT:g}.",
+                    "Give it in percent, such as 5.",
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Golden:
+    """The module that every unit is corrected to. `module` is its capture's name."""
+
+    module: str
+    response: Response
+    width_px: int
+    height_px: int
+    region_pct: float
+    batch_size: int
+    capture_sha256: str
+    chosen_at: str
+
+    def __post_init__(self) -> None:
+        require_region(self.region_pct)
+        if not all(0 < value < 100 for value in asdict(self.response).values()):
+            raise ValueError("the golden module's values must be above 0 and below 100")
 
 
 @dataclass(frozen=True, kw_only=True)
 class LineSettings:
-    """What `sensorkit line golden` stores."""
+    """What `sensorkit line golden` stores.
+
+    Attributes:
+        layout: how to read the line's dumps or mosaic images.
+        overrides: the CFA and levels that were given in place of a raw file's own.
+    """
+
+    golden: Golden
+    tolerances_pct: Tolerances = field(default_factory=Tolerances)
+    layout: Layout | None = None
+    overrides: Layout | None = None
+    record: RecordLayout
+    earlier_goldens: tuple[Golden, ...] = ()
+
+    @property
+    def limits(self) -> dict[str, tuple[float, float]]:
+        """The lowest and highest value that passes, for each field of a Response."""
+        shares = {name: percent / 100 for name, percent in asdict(self.tolerances_pct).items()}
+        return {
+            name: (value * (1 - shares[name]), value * (1 + shares[name]))
+            for name, value in asdict(self.golden.response).items()
+        }
+
+
+def require_region(region_pct: float) -> None:
+    low, high = REGION_RANGE_PCT
+    if not low <= region_pct <= high:
+        raise UsageError(
+            "bad_limits",
+            f"A region of {region_pct:g}% is not between {low:g} and {high:g}.",
+            "Give the share of the frame's width and height in percent, such as 20.",
+        )

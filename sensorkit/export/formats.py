@@ -1,0 +1,77 @@
+"""The export formats, by name. Each imports what it needs when it is asked for."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sensorkit.errors import UsageError, suggest
+from sensorkit.export.rendered import Rendered
+from sensorkit.profile.schema import Profile
+from sensorkit.runtime.store import Model, load_model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What is to be exported. The model is loaded only by the formats that need one."""
+
+    profile: Profile
+    workspace: Path
+    merge: Path | None = None
+    pi_target: str | None = None
+
+    @cached_property
+    def model(self) -> Model:
+        return load_model(self.workspace, self.profile)
+
+
+def _onnx(request: Request) -> Rendered:
+    return Rendered({f"{request.profile.name}.onnx": request.model.onnx_path.read_bytes()})
+
+
+def _c(request: Request) -> Rendered:
+    from sensorkit.export.c_source import render
+
+    return Rendered(render(request.model))
+
+
+def _rpi(request: Request) -> Rendered:
+    from sensorkit.export.raspberry_pi import render
+
+    return render(request.profile, merge=request.merge, target=request.pi_target)
+
+
+def _libcamera(request: Request) -> Rendered:
+    from sensorkit.export.libcamera_yaml import render
+
+    return render(request.profile)
+
+
+def _dcp(request: Request) -> Rendered:
+    from sensorkit.export.dcp import render
+
+    return render(request.profile)
+
+
+Exporter = Callable[[Request], Rendered]
+TUNING_FORMATS: dict[str, Exporter] = {"rpi": _rpi, "libcamera": _libcamera, "dcp": _dcp}
+FORMATS: dict[str, Exporter] = {"onnx": _onnx, "c": _c, **TUNING_FORMATS}
+_ALIASES = {"pi": "rpi", "raspberrypi": "rpi", "raspberry-pi": "rpi", "yaml": "libcamera"}
+
+
+def parse_formats(given: Iterable[str]) -> list[str]:
+    """Return each format once, from names in any letter case, alone or with commas between.
+
+    >>> parse_formats(["ONNX, c", "pi", "c"])
+    ['onnx', 'c', 'rpi']
+    """
+    folded = (name.strip().casefold() for text in given for name in text.split(","))
+    names = list(dict.fromkeys(_ALIASES.get(name, name) for name in folded))
+    for name in names:
+        if name not in FORMATS:
+            raise UsageError(
+                "unknown_format",
+                f"There is no export format named {name!r}.",
+                f"{suggest(name, FORMATS)}Use {', '.join(FORMATS)}, or no --format for the bundle.",
+            )
+    return names

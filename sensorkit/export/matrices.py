@@ -1,0 +1,46 @@
+"""A measurement's colour matrix in the forms that ISPs and raw converters take.
+
+The three constants are stated here because importing colour-science would take longer than the
+whole export; the tests compare the results with its.
+"""
+
+import numpy as np
+
+from sensorkit.export.curve import usable_lights
+from sensorkit.profile.measurement import Measurement
+from sensorkit.profile.schema import Profile
+
+XYZ_TO_BRADFORD = np.array(
+    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
+)
+SRGB_TO_XYZ = np.array(  # IEC 61966-2-1.
+    [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
+)
+D50_XYZ = np.array([0.9642, 1.0, 0.8249])  # The white of the ICC's connection space, and DNG's.
+
+
+def lights_with_matrices(profile: Profile) -> dict[str, Measurement]:
+    """Return the lights, in rising kelvin, under which a chart gave a colour matrix."""
+    return {name: each for name, each in usable_lights(profile).items() if each.xyz_to_camera}
+
+
+def balanced_to_xyz(measurement: Measurement, white_xyz: np.ndarray) -> np.ndarray:
+    """Return the (3, 3) map from white-balanced camera RGB to XYZ, adapted to `white_xyz`."""
+    camera_to_xyz = np.linalg.inv(np.array(measurement.xyz_to_camera))
+    to_cones = XYZ_TO_BRADFORD @ camera_to_xyz * measurement.white_point.rgb
+    adaptation = XYZ_TO_BRADFORD @ white_xyz / to_cones.sum(axis=1)
+    return np.linalg.solve(XYZ_TO_BRADFORD, adaptation[:, None] * to_cones)
+
+
+def balanced_to_srgb(measurement: Measurement) -> np.ndarray:
+    """Return the (3, 3) map from white-balanced camera RGB to linear sRGB; rows sum to 1."""
+    return np.linalg.solve(SRGB_TO_XYZ, balanced_to_xyz(measurement, SRGB_TO_XYZ.sum(axis=1)))
+
+
+def ccm_table(profile: Profile) -> list[dict[str, object]]:
+    """Return libcamera's `ccms`: `ct` and a row-major `ccm`, in strictly rising kelvin."""
+    by_kelvin = {round(each.cct_k): each for each in lights_with_matrices(profile).values()}
+    return [
+        {"ct": cct_k, "ccm": balanced_to_srgb(each).round(5).ravel().tolist()}
+        for cct_k, each in by_kelvin.items()
+    ]

@@ -1,0 +1,61 @@
+"""Choose the module at the centre of a batch."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from sensorkit.line.flat import FlatField, frame_faults
+from sensorkit.profile.line_settings import Tolerances
+
+MIN_GOLDEN_LEVEL = 0.1  # Any lower, and 1 DN of error in a 10-bit black level moves a ratio 1%.
+MIN_RATIO = 0.05
+# Real greens differ by a few percent. A CFA named one column off makes this R/B.
+GREEN_BALANCE_RANGE = (0.87, 1.15)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """`distances_pct` is each module's distance from the batch's median R/G and B/G."""
+
+    index: int
+    distances_pct: np.ndarray
+
+
+def reasons_to_leave_out(flats: Sequence[FlatField], tolerances: Tolerances) -> list[str | None]:
+    """Return, for each capture, why it cannot be the golden module's, or None."""
+    reasons = [_fault(flat, tolerances) for flat in flats]
+    sizes = [f"{flat.width_px}×{flat.height_px}" for flat in flats]
+    counts = Counter(size for size, reason in zip(sizes, reasons, strict=True) if not reason)
+    usual = max(counts, key=counts.__getitem__, default=None)
+    return [
+        reason or (None if size == usual else f"its size is {size}, and most are {usual}")
+        for size, reason in zip(sizes, reasons, strict=True)
+    ]
+
+
+def _fault(flat: FlatField, tolerances: Tolerances) -> str | None:
+    faults = frame_faults(
+        flat, min_level=MIN_GOLDEN_LEVEL, max_unevenness_pct=tolerances.unevenness
+    )
+    response = flat.response
+    if faults:
+        return faults[0].reason
+    if not GREEN_BALANCE_RANGE[0] <= response.gr_over_gb <= GREEN_BALANCE_RANGE[1]:
+        return f"its Gr/Gb is {response.gr_over_gb:.2f}, as when --cfa is wrong"
+    if min(response.r_over_g, response.b_over_g) < MIN_RATIO:
+        return "its red or blue has almost no signal"
+    return None
+
+
+def choose_golden(flats: Sequence[FlatField], tolerances: Tolerances) -> Choice:
+    """Return the module nearest the median in log R/G and log B/G.
+
+    All limits centre on that module, so one with an unusual level or Gr/Gb is passed over.
+    """
+    logs = np.log([astuple(flat.response) for flat in flats])
+    offsets_pct = 100 * np.abs(logs - np.median(logs, axis=0))
+    distances_pct = np.hypot(offsets_pct[:, 0], offsets_pct[:, 1])
+    unusual = (offsets_pct[:, 2:] > np.array([tolerances.gr_over_gb, tolerances.level]) / 2).any(1)
+    return Choice(index=int(np.lexsort((distances_pct, unusual))[0]), distances_pct=distances_pct)
