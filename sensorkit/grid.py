@@ -22,22 +22,27 @@ def reduce_to_grid(frames: Any, xp: ModuleType = np) -> Any:
 
     `xp` is numpy or torch: datasets and the ONNX graph share this definition.
     """
+    if xp is np and frames.shape[1:3] == (GRID_PX, GRID_PX):
+        return frames.astype(np.float32, copy=False)
     rows, per_cell_y = sample_positions(frames.shape[1], xp)
     columns, per_cell_x = sample_positions(frames.shape[2], xp)
+    # With channels apart and each cell's samples far apart, every sum runs over long rows.
+    rows, columns = (each.reshape(GRID_PX, -1).T.reshape(-1) for each in (rows, columns))
     if xp is np:
-        samples = frames.take(rows, axis=1).take(columns, axis=2).astype(np.float32, copy=False)
+        samples = frames.take(rows, axis=1).take(columns, axis=2).transpose(0, 3, 1, 2)
+        samples = np.ascontiguousarray(samples, np.float32)
     else:
-        samples = frames[:, rows][:, :, columns]
-    largest = xp.maximum(xp.maximum(samples[..., :1], samples[..., 1:2]), samples[..., 2:])
-    peak = xp.amax(largest, (1, 2, 3))[:, None, None, None]
+        samples = frames[:, rows][:, :, columns].permute(0, 3, 1, 2)
+    largest = xp.amax(samples, 1)[:, None]
+    limit = CLIPPED_SHARE_OF_PEAK * xp.amax(largest, (1, 2, 3))[:, None, None, None]
     ones = xp.ones_like(largest)
-    weights = xp.where(largest < CLIPPED_SHARE_OF_PEAK * peak, ones, ones * CLIPPED_WEIGHT)
+    weights = xp.where(largest < limit, ones, ones * CLIPPED_WEIGHT)
 
     def sum_cells(values: Any, channels: int) -> Any:
-        bands = values.reshape(-1, GRID_PX, per_cell_y, GRID_PX * per_cell_x * channels).sum(2)
-        return bands.reshape(-1, GRID_PX, GRID_PX, per_cell_x, channels).sum(3)
+        bands = values.reshape(-1, per_cell_y, GRID_PX * per_cell_x * GRID_PX).sum(1)
+        return bands.reshape(-1, per_cell_x, GRID_PX).sum(1).reshape(-1, channels, GRID_PX, GRID_PX)
 
-    return sum_cells(samples * weights, 3) / sum_cells(weights, 1)
+    return xp.moveaxis(sum_cells(samples * weights, 3) / sum_cells(weights, 1), 1, 3)
 
 
 def sample_positions(length_px: Any, xp: ModuleType = np) -> tuple[Any, Any]:

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from sensorkit.grid import CLIPPED_SHARE_OF_PEAK
+from sensorkit.runtime.limits import LIMITS
 
 TINY = 1e-12
-HUGE = 1e30
 
 
 def log_chroma(rgb: Tensor) -> Tensor:
@@ -42,6 +42,6 @@ def mask_unusable(rgb: Tensor) -> Tensor:
 def grids_to_planes(grids: Tensor, white_rgb: Tensor) -> Tensor:
     """Return the planes of (N, H, W, 3) camera RGB. Exposure cancels; NaN counts as black."""
     rgb = grids.permute(0, 3, 1, 2).contiguous()
-    rgb = torch.where((rgb > 0) & (rgb < HUGE), rgb, 0.0).flatten(2)
-    scale = white_rgb[:, None] * rgb.amax((1, 2), keepdim=True).clamp(min=1 / HUGE)
+    rgb = torch.where((rgb > 0) & (rgb < LIMITS.largest_value), rgb, 0.0).flatten(2)
+    scale = white_rgb[:, None] * rgb.amax((1, 2), keepdim=True).clamp(min=1 / LIMITS.largest_value)
     return (mask_unusable(rgb) / scale).reshape(-1, 3, grids.shape[1], grids.shape[2])

@@ -8,13 +8,9 @@ from torch import Tensor, nn
 
 from sensorkit.dmcc.chroma import chroma_to_rgb, log_chroma
 from sensorkit.dmcc.picked import features_to_chromas
+from sensorkit.runtime.limits import LIMITS
 
-FEATURE_LIMIT = 6.0
 PAPER_WIDTHS = (8, 11, 11, 11, 11, 11, 11, 2)
-MIN_CHROMATICITY = 0.005
-# The paper has no confidence. Its estimates are best where they agree with the mean and maximum.
-AGREEMENT_LOGIT = 2.0
-AGREEMENT_SLOPE = 4.0
 
 
 def initialise(module: nn.Module, generator: torch.Generator) -> None:
@@ -41,7 +37,6 @@ def _mlp(widths: Sequence[int]) -> nn.Sequential:
 class Head(nn.Module):
     """Corrects the first estimate, which an extractor gives as its first two features."""
 
-    CORRECTION_SCALE = 0.1
     centre: Tensor
     scale: Tensor
 
@@ -56,9 +51,9 @@ class Head(nn.Module):
         self.scale.copy_(1 / features.std(0, correction=0).clamp(min=0.05))
 
     def forward(self, features: Tensor) -> Tensor:
-        standard = ((features - self.centre) * self.scale).clamp(-FEATURE_LIMIT, FEATURE_LIMIT)
+        standard = ((features - self.centre) * self.scale).clamp(-LIMITS.feature, LIMITS.feature)
         correction, logit = self.mlp(standard).split([2, 1], 1)
-        return torch.cat([features[:, :2] + self.CORRECTION_SCALE * correction, logit], 1)
+        return torch.cat([features[:, :2] + LIMITS.correction_scale * correction, logit], 1)
 
 
 class PaperHead(nn.Module):
@@ -74,9 +69,9 @@ class PaperHead(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         chromas = features_to_chromas(features)
         rg = self.mlp(rg_chromaticity(chroma_to_rgb(chromas) * self.white_rgb).flatten(1))
-        chroma = log_chroma(rg_to_rgb(rg).clamp(min=MIN_CHROMATICITY) / self.white_rgb)
+        chroma = log_chroma(rg_to_rgb(rg).clamp(min=LIMITS.min_chromaticity) / self.white_rgb)
         distance = (chromas[:, ::2] - chroma[:, None]).abs().sum(2).mean(1, keepdim=True)
-        return torch.cat([chroma, AGREEMENT_LOGIT - AGREEMENT_SLOPE * distance], 1)
+        return torch.cat([chroma, LIMITS.agreement_logit - LIMITS.agreement_slope * distance], 1)
 
 
 def rg_chromaticity(rgb: Tensor) -> Tensor:

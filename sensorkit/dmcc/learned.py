@@ -1,8 +1,12 @@
 """The learned second mapping: eight colours of an image, each chosen by attention."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from sensorkit.runtime.limits import LIMITS
 
 PIXEL_INPUTS = 13
 PIXEL_WIDTH = 16
@@ -10,8 +14,8 @@ CONTEXT_WIDTH = 32
 CONTEXT_FEATURES = 6
 MAPS = 8
 BLOCKS_PER_REGION = 4
-FLOOR = 2e-3
-EXCLUDED_LOGIT = -30.0
+EXCLUDED_LOGIT = -1e4
+NEGLIGIBLE_LOGIT = -30.0  # Lower would change nothing, and denormal numbers are slow.
 
 
 def describe_blocks(planes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -28,8 +32,8 @@ def describe_blocks(planes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     usable = counts.clamp(max=1)
     image_mean = sums.sum((2, 3), keepdim=True) / counts.sum((2, 3), keepdim=True).clamp(min=1)
     image_mean = image_mean + 1e-12
-    mean = (sums / (counts.clamp(min=1) * image_mean) + FLOOR).log()
-    top = (_pool(planes, torch.maximum) / image_mean + FLOOR).log()
+    mean = (sums / (counts.clamp(min=1) * image_mean) + LIMITS.floor).log()
+    top = (_pool(planes, torch.maximum) / image_mean + LIMITS.floor).log()
     contrast = mean - _box(mean * usable) / _box(usable).clamp(min=1)
     grey_world, chroma, top_chroma, edge = map(_chroma, (image_mean.log(), mean, top, contrast))
     inputs = [
@@ -51,7 +55,7 @@ def _chroma(logs: Tensor) -> Tensor:
     return logs[:, ::2] - logs[:, 1:2]
 
 
-def _pool(image, combine):
+def _pool(image: Tensor, combine: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
     rows = combine(image[:, :, ::2], image[:, :, 1::2])
     return combine(rows[..., ::2], rows[..., 1::2])
 
@@ -100,7 +104,7 @@ class LearnedExtractor(nn.Module):
         logits = logits + EXCLUDED_LOGIT * (1 - usable.flatten(2))
         peak = logits.detach().amax(2, keepdim=True)
         values = torch.cat([chromas, torch.ones_like(usable)], 1).flatten(2).transpose(1, 2)
-        sums, mass = ((logits - peak).exp() @ values).split([4, 1], 2)
+        sums, mass = ((logits - peak).clamp(min=NEGLIGIBLE_LOGIT).exp() @ values).split([4, 1], 2)
         colours = torch.cat([sums[:, : MAPS // 2, :2], sums[:, MAPS // 2 :, 2:]], 1) / mass
         shares = (mass.log() + peak).softmax(1)
         blend = (colours * shares).sum(1)

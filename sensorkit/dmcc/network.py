@@ -5,13 +5,7 @@ from torch import Tensor, nn
 
 from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes
 from sensorkit.grid import reduce_to_grid
-
-# Bounds on warmth (log R/B) and tint (log RB/G²) relative to D65. They hold everything from
-# sodium lamps to deep shade, with room to spare.
-WARMTH_RANGE = (-1.0, 3.2)
-TINT_RANGE = (-1.3, 0.7)
-OUT_OF_RANGE_PENALTY = 20.0
-FULL_CONFIDENCE_CELLS = 512
+from sensorkit.runtime.limits import LIMITS
 
 
 class Network(nn.Module):
@@ -28,11 +22,11 @@ class Network(nn.Module):
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         planes = grids_to_planes(reduce_to_grid(frames, torch), self.white_rgb)
         red, blue, logit = self.head(self.extractor(planes)).unbind(1)
-        warmth, tint = (red - blue).clamp(*WARMTH_RANGE), (red + blue).clamp(*TINT_RANGE)
+        warmth, tint = (red - blue).clamp(*LIMITS.warmth), (red + blue).clamp(*LIMITS.tint)
         excess = (red - blue - warmth).abs() + (red + blue - tint).abs()
         cells = (planes[:, 1] > 0).float().sum((1, 2))
-        coverage = (cells / FULL_CONFIDENCE_CELLS).clamp(max=1)
+        coverage = (cells / LIMITS.full_confidence_cells).clamp(max=1)
         # With no usable cell the answer is D65, and the confidence zero.
         chroma = torch.stack([tint + warmth, tint - warmth], 1) * (cells.clamp(max=1) / 2)[:, None]
-        confidence = torch.sigmoid(logit - OUT_OF_RANGE_PENALTY * excess) * coverage
+        confidence = torch.sigmoid(logit - LIMITS.out_of_range_penalty * excess) * coverage
         return chroma_to_rgb(chroma) * self.white_rgb, confidence

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from sensorkit.dmcc.chroma import angle_deg
-from sensorkit.dmcc.heads import MIN_CHROMATICITY, PaperHead, rg_chromaticity, rg_to_rgb
+from sensorkit.dmcc.heads import PaperHead, rg_chromaticity, rg_to_rgb
 from sensorkit.dmcc.stepping import Optimiser, replayed, uniform
 from sensorkit.progress import Progress
 from sensorkit.runtime.card import Curve
+from sensorkit.runtime.limits import LIMITS
 
 BATCH = 32
 LEARNING_RATE = 7e-3
@@ -61,7 +62,7 @@ def train_paper(
         direction = torch.stack([(math.tau * turn).cos(), (math.tau * turn).sin()], 1)
         lights_rg = centres_rg[(pick * len(centres_rg)).long().clamp(max=len(centres_rg) - 1)]
         lights_rg = lights_rg + RELIGHT_RADIUS * radius.sqrt()[:, None] * direction
-        lights_rgb = rg_to_rgb(lights_rg).clamp(min=MIN_CHROMATICITY)
+        lights_rgb = rg_to_rgb(lights_rg).clamp(min=LIMITS.min_chromaticity)
         colours = training.colours(lights_rgb / training.illuminants_rgb)
         shuffled = order.argsort()
         features = rg_chromaticity(colours).flatten(1)[shuffled]

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from sensorkit.dmcc.chroma import HUGE, log_chroma
+from sensorkit.dmcc.chroma import log_chroma
+from sensorkit.runtime.limits import LIMITS
 
 # Whole-number pixels often tie in R+G+B. Rounding would then pick the darkest, and the answer
 # would change with exposure and between ONNX and C.
@@ -20,7 +21,9 @@ def pick_colours(rgb: Tensor, brightness_rgb: Tensor, counts: Tensor | None = No
     """
     brightness = (rgb * brightness_rgb[:, None]).sum(1, keepdim=True)
     brightest = brightness.max(2, keepdim=True).indices
-    darkest = torch.where(brightness > 0, brightness, HUGE).min(2, keepdim=True).indices
+    darkest = (
+        torch.where(brightness > 0, brightness, LIMITS.largest_value).min(2, keepdim=True).indices
+    )
     extremes = rgb.gather(2, torch.cat([brightest, darkest], 2).repeat(1, 3, 1))
     total = (rgb if counts is None else rgb * counts).sum(2)
     return torch.stack([total, extremes[..., 0], rgb.amax(2), extremes[..., 1]], 1)

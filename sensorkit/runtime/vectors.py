@@ -25,6 +25,6 @@ def probe_grids() -> np.ndarray:
         surface = (6 + scatter(tile, 50)) * (60 + scatter(3 * tile + channel + 7919, 40))
         texture = 110 + scatter(y * GRID_PX + x, 30) + scatter((y * GRID_PX + x) * 3 + channel, 4)
         grids.append(surface * texture * np.array(light) // 1000)
-    sparse = grids[0] * ((y // 3 == 7) & (x // 4 == 5))
+    sparse = grids[0] * ((y // 5 == 4) & (x // 5 == 4))
     grids += [0 * y, 0 * y + FULL_SCALE, 0 * y + np.array([30000, 9000, 2000]), sparse]
     return (np.minimum(grids, FULL_SCALE) / FULL_SCALE).astype(np.float32)

@@ -1,0 +1,28 @@
+"""The model's fixed numbers, which the torch definition and the C export share.
+
+Stored weights assume them: changing one needs a new format version for models.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    largest_value: float = 1e30
+    # Added to a block's level, relative to the image's mean, so that noise in black stays small.
+    floor: float = 2e-3
+    feature: float = 6.0
+    correction_scale: float = 0.1
+    # Warmth is log R/B and tint log RB/G², relative to D65. These bounds hold everything from
+    # deep shade to sodium lamps, with room to spare.
+    warmth: tuple[float, float] = (-1.0, 3.2)
+    tint: tuple[float, float] = (-1.3, 0.7)
+    out_of_range_penalty: float = 20.0
+    full_confidence_cells: int = 512
+    min_chromaticity: float = 0.005
+    # The paper has no confidence. Its estimates are best where the mean and maxima agree with them.
+    agreement_logit: float = 2.0
+    agreement_slope: float = 4.0
+
+
+LIMITS = Limits()
