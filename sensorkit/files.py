@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from sensorkit.errors import SensorkitError
+from sensorkit.errors import SensorkitError, suggest
 
 T = TypeVar("T")
 
@@ -140,32 +141,64 @@ def _plain(value: Any) -> Any:
     return value.tolist()  # A numpy array or scalar.
 
 
-def read_json(path: Path, schema: type[T], *, kind: str, newest_version: int | None = None) -> T:
+def read_json(
+    path: Path,
+    schema: type[T],
+    *,
+    kind: str,
+    newest_version: int | None = None,
+    exact: bool = False,
+) -> T:
     """Return a JSON file as a checked value.
 
     Args:
         kind: what the file is, for messages; `bad_<kind>` is the error's code.
         newest_version: refuse a file whose `format_version` is above this.
+        exact: refuse keys that the schema lacks, which rewriting the file would lose.
     """
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(fields := dict(pairs)) < len(pairs):
-            keys = [key for key, _ in pairs]
-            raise ValueError(f"{max(fields, key=keys.count)!r} is given twice")
-        return fields
-
     data = read_bytes(path, max_bytes=MAX_JSON_BYTES)
     try:
-        fields = json.loads(data, object_pairs_hook=unique)
+        fields = json.loads(data, object_pairs_hook=_unique_keys, parse_constant=_no_constant)
         if newest_version is not None and isinstance(fields, dict):
-            require_known_version(path, fields.get("format_version"), newest_version)
-        return msgspec.convert(fields, schema, strict=False)
+            version = msgspec.convert(fields.get("format_version"), float | None, strict=False)
+            require_known_version(path, version, newest_version)
+        value = msgspec.convert(fields, schema, strict=False)
+        if exact:
+            _require_known_keys(fields, msgspec.to_builtins(value, str_keys=True))
+        return value
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        problem = str(error)
+        if isinstance(error, json.JSONDecodeError):
+            near = error.doc[max(0, error.pos - 20) : error.pos + 20].strip()
+            problem += f", near {near!r}; JSON has no comments, trailing or decimal commas"
         raise SensorkitError(
             f"bad_{kind}",
-            f"{path} is not a valid {kind.replace('_', ' ')} file: {error}.",
+            f"{path} is not a valid {kind.replace('_', ' ')} file: "
+            f"{problem if data.strip() else 'it is empty'}.".replace("?.", "?"),
             "Correct it in a text editor, or restore it from a copy.",
         ) from error
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"{key!r} is given twice")
+    return fields
+
+
+def _no_constant(word: str) -> None:
+    raise ValueError(f"{word} is not a number")
+
+
+def _require_known_keys(given: Any, known: Any) -> None:
+    if isinstance(given, dict):
+        for key, value in given.items():
+            if key not in known:
+                raise ValueError(f"the key {key!r} is unknown. {suggest(key, known)}".strip(". "))
+            _require_known_keys(value, known[key])
+    elif isinstance(given, list):
+        for pair in zip(given, known, strict=False):
+            _require_known_keys(*pair)
 
 
 def require_known_version(path: Path, version: object, newest_version: int) -> None:
@@ -173,6 +206,6 @@ def require_known_version(path: Path, version: object, newest_version: int) -> N
     if isinstance(version, int | float) and version > newest_version:
         raise SensorkitError(
             "newer_format",
-            f"{path} has format version {version}; this sensorkit reads up to {newest_version}.",
+            f"{path} has format version {version:g}; this sensorkit reads up to {newest_version}.",
             "Upgrade sensorkit.",
         )

@@ -23,7 +23,7 @@ from sensorkit.dmcc.presets import HIDDEN, Preset
 from sensorkit.dmcc.pretrained import Parts
 from sensorkit.dmcc.samples import CHUNK, Samples, augmented_samples, plain_samples
 from sensorkit.dmcc.shortlist import Shortlists
-from sensorkit.dmcc.stepping import cumulative, draw
+from sensorkit.dmcc.stepping import cumulative, draw, one_thread
 from sensorkit.progress import Progress
 from sensorkit.runtime.card import Curve, Validation
 
@@ -59,6 +59,7 @@ class Trained:
     validation: Validation
 
 
+@one_thread()
 def train(job: Job) -> Trained:
     """Return the network on the CPU, ready to export."""
     generator = torch.Generator(job.device).manual_seed(job.seed)

@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 
 from sensorkit import __version__
 from sensorkit.dmcc.network import Network
+from sensorkit.dmcc.stepping import one_thread
 from sensorkit.grid import GRID_PX
 
 OPSET = 17
@@ -17,6 +18,7 @@ INPUT = "camera_rgb"
 OUTPUTS = ["illuminant_rgb", "confidence"]
 
 
+@one_thread()
 def to_onnx(network: Network, metadata: dict[str, str]) -> bytes:
     """Return the graph of a CPU network, for any number of frames of any size."""
     buffer = io.BytesIO()

@@ -11,6 +11,7 @@ from sensorkit.profile.line_settings import LineSettings
 from sensorkit.profile.measurement import Measurement
 
 FORMAT_VERSION = 1
+CCT_TOLERANCE = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,15 @@ class Profile:
     measurements: tuple[Measurement, ...] = ()
     layout: Layout | None = None
     line: LineSettings | None = None
+
+    def __post_init__(self) -> None:
+        for each in self.measurements:
+            try:
+                light = parse_light(each.light)
+            except SensorkitError as error:
+                raise ValueError(str(error).rstrip(".")) from error
+            if abs(each.cct_k / light.cct_k - 1) > CCT_TOLERANCE:
+                raise ValueError(f"{light.name} is {light.cct_k:g} K, not {each.cct_k:g} K")
 
     @property
     def current(self) -> dict[str, Measurement]:

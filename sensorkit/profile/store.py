@@ -18,7 +18,7 @@ def profile_names(workspace: Path) -> list[str]:
 
 
 def read_profile(path: Path) -> Profile:
-    return read_json(path, Profile, kind="profile", newest_version=FORMAT_VERSION)
+    return read_json(path, Profile, kind="profile", newest_version=FORMAT_VERSION, exact=True)
 
 
 def load_profile(workspace: Path, name: str) -> Profile:
