@@ -1,3 +1,43 @@
+"""`sensorkit report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from sensorkit.cli.options import HERE, AsJson, ProfileName, Workspace, example
+from sensorkit.cli.output import emit, progress_bars, say
+
+if TYPE_CHECKING:
+    from sensorkit.api.report import Report
+
 app = typer.Typer()
+
+
+@app.command("report", epilog=example("sensorkit report --profile imx586 --dataset test_scenes"))
+def report_command(
+    profile: ProfileName,
+    dataset: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR", help="Labelled scenes of this sensor to test on."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The page to write.", show_default="reports/NAME.html"),
+    ] = None,
+    workspace: Workspace = HERE,
+    as_json: AsJson = False,
+) -> None:
+    """Write an HTML report of what was measured and built."""
+    from sensorkit.api.report import report
+
+    with progress_bars() as progress:
+        result = report(profile, dataset=dataset, out=out, workspace=workspace, progress=progress)
+    emit(result, as_json, _describe)
+
+
+def _describe(result: "Report") -> None:
+    say(result.verdict)
+    accuracy = result.findings[-1]
+    say(f"{accuracy.figure}: {accuracy.reason}")
+    say(f"Wrote {result.path}")

@@ -95,7 +95,7 @@ def check_scenes(scenes: Scenes, *, linear: bool = False) -> None:
             _refuse_pedestal(scenes, sample)
             _refuse_rendered(scenes, sample)
         _refuse_mismatch(scenes, sample)
-    check_white_points(scenes)
+    _refuse_wrong_whites(scenes)
 
 
 def _fits_as_gains(sample: _Sample) -> np.ndarray:
@@ -174,20 +174,27 @@ def _refuse_mismatch(scenes: Scenes, sample: _Sample) -> None:
     as_given_deg = np.median(angular_error_deg(sample.mean_rgb, sample.labels_rgb))
     swapped_deg = np.median(angular_error_deg(sample.mean_rgb, sample.labels_rgb[:, ::-1]))
     image, label = _blueness(sample.mean_rgb), _blueness(sample.labels_rgb)
-    opposed = (
-        np.mean((image - image.mean()) * (label - label.mean())) < -0.6 * image.std() * label.std()
-    )
-    if opposed and swapped_deg < 0.6 * as_given_deg and label.std() > 0.15:
+    varied = label.std() > 0.15 and image.std() > 0
+    correlation = np.corrcoef(image, label)[0, 1] if varied else 1
+    opposed = correlation < -0.6 and swapped_deg < 0.6 * as_given_deg
+    if opposed or (as_given_deg > 12 and swapped_deg < 0.4 * as_given_deg):
         raise SensorkitError(
             "red_blue_swapped",
             f"Red and blue are swapped in the labels or the images of {scenes.info.name!r}: "
-            "the bluer the label, the redder the image.",
+            f"they are typically {as_given_deg:.0f}° apart, and {swapped_deg:.0f}° once swapped.",
             "Check the order of the label columns, the CFA, and that the images were not "
             "saved in OpenCV's BGR order.",
         )
+    if len(label) >= 100 and label.std() > 0.25 and correlation < 0.2:
+        raise SensorkitError(
+            "labels_mismatched",
+            f"The labels of {scenes.info.name!r} run from warm to cool light, and the images do "
+            "not follow them.",
+            "Check that each label is beside its own image's name; sorting one column breaks that.",
+        )
 
 
-def check_white_points(scenes: Scenes) -> None:
+def _refuse_wrong_whites(scenes: Scenes) -> None:
     """Refuse white points that cannot be those of the camera that gave the labels."""
     labels_rgb = scenes.illuminants_rgb
     usual = np.median(_greenness(labels_rgb))

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -32,6 +33,7 @@ _QUALIFIER = r"(?:gt|groundtruth|illuminant|illum|white|whitepoint|wp|label|mean
 # Each form lists its columns in order, and whether they are the white point's reciprocal.
 _FORMS = (
     (("r", "g", "b"), False),
+    (("r", "gr", "gb", "b"), False),
     (("r(/|over|)g", "b(/|over|)g"), False),
     (("g(/|over)r", "g(/|over)b"), True),
     (("rgain|gainr", "ggain|gaing", "bgain|gainb"), True),
@@ -135,11 +137,10 @@ def _as_header(cells: list[str], delimiter: str, path: Path) -> _Header | None:
     def columns(pattern: str) -> list[int]:
         return [index for index, key in enumerate(keys) if re.fullmatch(pattern, key)]
 
-    names = next(filter(None, map(columns, _NAME_COLUMNS)), None)
     forms = []
     for patterns, reciprocal in _FORMS:
         found = [columns(f"{_QUALIFIER}(?:{pattern}){_QUALIFIER}") for pattern in patterns]
-        if names and all(found):
+        if all(found):
             if twice := next((each for each in found if len(each) > 1), None):
                 raise bad_labels(
                     f"{path} has the columns {cells[twice[0]]!r} and {cells[twice[1]]!r}, "
@@ -149,6 +150,9 @@ def _as_header(cells: list[str], delimiter: str, path: Path) -> _Header | None:
             forms.append(([each[0] for each in found], reciprocal))
             if reciprocal:
                 break  # Three gains also look like two.
+    others = [index for index in range(len(cells)) if all(index not in form for form, _ in forms)]
+    # The only other column holds the names, whatever its title and language.
+    names = next(filter(None, map(columns, _NAME_COLUMNS)), others if len(others) == 1 else None)
     return _Header(delimiter, cells, names[0], forms) if names and forms else None
 
 
@@ -178,7 +182,10 @@ def _label_of(cells: list[str], header: _Header) -> Rgb | None:
         texts = [cells[column] for column in columns]
         if all(text.strip().casefold() in _NO_VALUE for text in texts):
             continue
-        rgb = to_illuminant([_number(text) for text in texts])
+        values = [_number(text) for text in texts]
+        if len(values) == 4:
+            values[1:3] = [(values[1] + values[2]) / 2]
+        rgb = to_illuminant(values)
         if reciprocal:
             rgb = (1 / rgb[0], 1 / rgb[1], 1 / rgb[2])
         if label and (apart_deg := angular_error_deg(label, rgb)) > SAME_LABEL_DEG:
@@ -190,7 +197,7 @@ def _label_of(cells: list[str], header: _Header) -> Rgb | None:
 
 def _number(text: str) -> float:
     # Were a comma meant to group thousands, R/G or B/G would be out of range, or unchanged.
-    plain = text.strip().replace(",", ".")
+    plain = unicodedata.normalize("NFKC", text).strip().replace(",", ".")
     try:
         return float(plain[:-1]) / 100 if plain.endswith("%") else float(plain)
     except ValueError:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorkit.capture.frame import Frame
-from sensorkit.capture.image import _decode_png
+from sensorkit.capture.image import decode_png
 from sensorkit.capture.layout import NO_LAYOUT, Layout
 from sensorkit.capture.levels import build_frame
 from sensorkit.capture.limits import damaged, decoding, require_size, unsupported
@@ -127,7 +127,7 @@ def _plain_rgb(path: Path, reading: Reading) -> np.ndarray | None:
     if len(data) == MAX_THUMBNAIL_BYTES or not is_rgb_png:
         return None
     with decoding(path):
-        return _decode_png(path, data)[..., :3]
+        return decode_png(path, data)[..., :3]
 
 
 def _frame_of(path: Path, samples: np.ndarray, layout: Layout) -> Frame:

@@ -1,0 +1,106 @@
+"""What a report rests on, and which of it was measured on this sensor."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sensorkit.dataset.scenes import Scenes
+from sensorkit.lights import D65
+from sensorkit.profile.schema import Profile
+from sensorkit.runtime.evaluation import Scores, other_sensor_warning, training_overlap
+from sensorkit.runtime.store import Model
+
+FEW_SCENES = 30
+_NOT_MEASURED = {
+    "synthetic": "It comes from a rendered capture; no real sensor was involved.",
+    "typed": "It was typed in, so sensorkit has no evidence for it.",
+    "nominal": "It is a nominal figure for the sensor's type, and no module was measured.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """`model_problem` says why there is no `model`; `scores` needs a model and scenes."""
+
+    profile: Profile
+    model: Model | None
+    model_problem: str | None
+    scenes: Scenes | None
+    scores: Scores | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Whether a figure was measured on this sensor, and why that is said."""
+
+    figure: str
+    measured: Literal["yes", "no", "doubtful"]
+    reason: str
+
+
+def white_point_findings(profile: Profile) -> list[Finding]:
+    """Return one finding for each light, D65's first."""
+    findings = (
+        [] if D65 in profile.current else [Finding("D65 white point", "no", "There is none.")]
+    )
+    for light, each in sorted(profile.current.items(), key=lambda item: item[0] != D65):
+        figure = f"{light} white point"
+        if each.origin == "measured":
+            count = sum(not capture.is_outlier for capture in each.captures)
+            reason = (
+                f"From {count} capture{'s' * (count != 1)} of a ColorChecker. That the lamp was "
+                f"{light} is the operator's word."
+            )
+            if each.note == "forced":
+                reason += " It was stored with --force, which skips the checks of the light."
+            findings.append(Finding(figure, "yes", reason))
+        else:
+            findings.append(Finding(figure, "no", _NOT_MEASURED[each.origin]))
+    return findings
+
+
+def accuracy_finding(evidence: Evidence) -> Finding:
+    """Say whether the errors in the report are this sensor's, on scenes new to the model."""
+    figure, model, scenes = "Accuracy on real scenes", evidence.model, evidence.scenes
+    if model is None:
+        return Finding(figure, "no", f"There is no model to test. {evidence.model_problem}")
+    if scenes is None:
+        reason = (
+            "No labelled scenes were tested. The validation error below is on "
+            f"{model.card.validation.on}, and is no test of this sensor."
+        )
+        return Finding(figure, "no", reason)
+    name = scenes.info.name
+    if scenes.info.reconstructed:
+        reason = f"The scenes of {name!r} were shot with another camera and mapped to this one."
+        return Finding(figure, "no", reason)
+    if elsewhere := other_sensor_warning(model, scenes):
+        return Finding(figure, "no", elsewhere)
+    overlap = training_overlap(model, scenes)
+    doubts = [overlap.warning] if overlap.warning else []
+    if D65 not in scenes.info.white_points:
+        doubts.append(f"{name!r} gives no D65 white, so nothing confirms which sensor shot it.")
+    if doubts:
+        return Finding(figure, "doubtful", " ".join(doubts))
+    reason = (
+        f"On {len(scenes):,} labelled scenes of {name!r}, whose stated D65 white is the profile's. "
+        "The model has learned from none of them."
+    )
+    few = " That is too few for a firm figure." if len(scenes) < FEW_SCENES else ""
+    return Finding(figure, "yes", reason + few)
+
+
+def verdict(whites: list[Finding], accuracy: Finding) -> str:
+    """Return the report's first sentence."""
+    has_white = whites[0].measured == "yes"
+    if accuracy.measured == "yes":
+        if has_white:
+            return "The D65 white point and the model's accuracy were measured on this sensor."
+        return "The model's accuracy was measured on this sensor; its D65 white point was not."
+    start = "The D65 white point was " + ("measured" if has_white else "not measured")
+    if accuracy.measured == "doubtful":
+        return f"{start} on this sensor. The accuracy figures are not an independent test of it."
+    if has_white:
+        return f"{start} on this sensor; the model's accuracy was not."
+    if any(white.measured == "yes" for white in whites):
+        return "Neither the D65 white point nor the model's accuracy was measured on this sensor."
+    return "No figure in this report was measured on this sensor."

@@ -1,0 +1,94 @@
+"""The report's plots, as SVG. Nothing that a user typed is drawn, so none of it can be markup."""
+
+import io
+from typing import Literal, cast
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sensorkit.report.findings import Evidence
+from sensorkit.runtime.card import Curve
+
+MAX_POINTS = 400
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PURPLE, GREY, INK = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#9aa0a6",
+    "#1c1e21",
+)
+
+
+def _axes(x_label: str, y_label: str, height_in: float = 3.6) -> Axes:
+    figure = Figure(figsize=(5.4, height_in))
+    # Fixed margins, since fitting them would draw everything twice.
+    axes = figure.add_axes((0.12, 0.5 / height_in, 0.86, 1 - 0.6 / height_in))
+    axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e6e8eb")
+    return axes
+
+
+def _svg(axes: Axes, legend_at: Literal["best", "upper right", "lower left"]) -> bytes:
+    axes.legend(loc=legend_at, edgecolor="none", fontsize=9, markerscale=1.3)
+    file = io.BytesIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "sensorkit"}):
+        cast(Figure, axes.figure).savefig(
+            file, format="svg", metadata={"Date": None, "Creator": None}
+        )
+    return file.getvalue()
+
+
+def white_point_plot(evidence: Evidence) -> bytes:
+    """Draw the sensor's white-point curve over the training and the test illuminants."""
+    axes = _axes("R/G", "B/G", 4.4)
+    clouds = []
+    if evidence.model:
+        illuminants = evidence.model.card.illuminants
+        clouds += [
+            (illuminants.source, GREY, "Source illuminants"),
+            (illuminants.reconstructed, BLUE, "Reconstructed for this sensor"),
+        ]
+    if evidence.scenes:
+        labels_rgb = evidence.scenes.illuminants_rgb
+        clouds.append(
+            (labels_rgb[:, ::2] / labels_rgb[:, 1:2], ORANGE, "Labels of the test scenes")
+        )
+    for ratios, colour, label in clouds:
+        points = np.reshape(ratios, (-1, 2))[:: len(ratios) // MAX_POINTS + 1]
+        axes.plot(*points.T, ".", color=colour, alpha=0.55, markersize=5, mew=0, label=label)
+    whites = {light: each.white_point.rgb[::2] for light, each in evidence.profile.current.items()}
+    curve = np.reshape(list(whites.values()), (-1, 2))
+    axes.plot(*curve.T, "o-", color=INK, mfc="white", mew=1.6, label="The profile's white points")
+    for light, point in whites.items():
+        axes.annotate(light, tuple(point), (7, 6), textcoords="offset points", weight="bold")
+    axes.margins(0.1)
+    return _svg(axes, "upper right")
+
+
+def training_plot(curve: Curve) -> bytes:
+    axes = _axes("Training step", "Mean angular error (°)")
+    marker = "." if len(curve.steps) < 30 else None
+    axes.plot(curve.steps, curve.training_deg, color=GREY, marker=marker, label="Training")
+    axes.plot(curve.steps, curve.validation_deg, color=BLUE, marker=marker, label="Validation")
+    # The first steps' errors can be so large that they would flatten the rest.
+    typical_deg = np.median([*curve.training_deg, *curve.validation_deg])
+    axes.set_ylim(0, min(1.1 * axes.get_ylim()[1], 4 * typical_deg))
+    return _svg(axes, "lower left")
+
+
+def error_plot(errors_deg: dict[str, np.ndarray]) -> bytes:
+    """Draw the share of scenes within each error, for each method; the first stands out."""
+    axes = _axes("Angular error (°)", "Scenes within that error (%)")
+    limit_deg = max(10.0, 1.05 * np.percentile(next(iter(errors_deg.values())), 99))
+    steps_deg = np.linspace(0, limit_deg, 200)
+    for index, (label, errors) in enumerate(errors_deg.items()):
+        within = 100 * np.searchsorted(np.sort(errors), steps_deg, "right") / len(errors)
+        colour = (BLUE, ORANGE, GREEN, PURPLE, GREY)[index % 5]
+        axes.plot(steps_deg, within, color=colour, linewidth=1.2 if index else 2.4, label=label)
+    axes.set(xlim=(0, limit_deg), ylim=(0, 101))
+    return _svg(axes, "best")

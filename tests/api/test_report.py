@@ -1,0 +1,134 @@
+import base64
+import json
+import shutil
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import imagecodecs
+import numpy as np
+import pytest
+
+from sensorkit.api.evaluate import evaluate
+from sensorkit.api.measure import measure
+from sensorkit.api.report import report
+from sensorkit.chart.synthetic import write_demo_capture
+from sensorkit.errors import SensorkitError
+from sensorkit.profile.store import load_profile
+from tests.dataset.planted import illuminants, write_folder, write_table
+
+HOSTILE = "<script>alert(1)</script>"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+    def images(self, kind):
+        start = f"data:image/{kind};base64,"
+        return [base64.b64decode(each[len(start) :]) for each in self.links if start in each]
+
+
+@pytest.fixture
+def own_white(cli, built_workspace):
+    """Copy the built models into the current folder; return their sensor's white, as JSON."""
+    shutil.copytree(built_workspace, Path(), dirs_exist_ok=True)
+    return {"D65": vars(load_profile(Path(), "compact").require().white_point)}
+
+
+def test_a_test_on_the_sensors_own_scenes_matches_evaluate(cli, own_white):
+    write_folder(Path("own"), 14, white_points=own_white, credit=HOSTILE)
+    labels = illuminants(14)
+    labels[9] = [0.3, 1, 1.2]  # A planted worst case.
+    write_table(Path("own"), [f"{number:03d}" for number in range(14)], labels)
+
+    result = cli("report", "--profile", "compact", "--dataset", "own", "--json").json
+
+    page, figures = Page(Path(result["path"])), evaluate("own", "compact")
+    assert [each["measured"] for each in result["findings"]] == ["no", "no", "yes"]
+    assert f"This model{figures.mean_deg:.2f}°{figures.median_deg:.2f}°" in page.text
+    assert f"Grey world{figures.baselines['grey_world'].mean_deg:.2f}°" in page.text
+    assert "009.png" in page.text.split("The worst cases")[1].split("As captured")[0]
+    assert HOSTILE in page.text
+    assert not page.tags & {"script", "link", "iframe", "a"}
+    assert all(link.startswith("data:image/") for link in page.links)
+    assert [ElementTree.fromstring(svg).tag[-3:] for svg in page.images("svg+xml")] == ["svg"] * 3
+    # The second-worst scene has its true label, so it comes out grey, from a green start.
+    captured, _, labelled = (imagecodecs.png_decode(png) for png in page.images("png")[3:6])
+    assert np.ptp(labelled.mean(axis=(0, 1))) < 2 < 10 < np.ptp(captured.mean(axis=(0, 1)))
+
+
+@pytest.mark.parametrize(
+    ("described", "measured", "reason"),
+    [
+        ({"white_points": {"D65": [0.45, 0.75]}}, "no", "another camera's"),
+        ({"provenance": {"reconstructed_from": "x"}}, "no", "mapped to this one"),
+        ({"white_points": {}}, "doubtful", "nothing confirms"),
+        ({"collection": "Cube+"}, "doubtful", "same collection"),
+    ],
+)
+def test_other_scenes_never_count_as_a_measurement(own_white, described, measured, reason):
+    write_folder(Path("d"), 1, **{"white_points": own_white} | described)
+
+    result = report("compact", dataset="d")
+
+    assert result.findings[-1].measured == measured
+    assert reason in result.findings[-1].reason
+    assert "accuracy was measured" not in Page(result.path).text
+
+
+@pytest.mark.usefixtures("own_white")
+def test_a_model_without_scenes_and_a_stale_one(cli):
+    assert "No figure in this report was measured" in cli("report", "--profile", "paper").out
+    assert "Validation error" in Page(Path("reports/paper.html")).text
+
+    profile = Path("profiles/paper.json")
+    fields = json.loads(profile.read_text(encoding="utf-8"))
+    fields["measurements"].append(fields["measurements"][0])
+    profile.write_text(json.dumps(fields))
+
+    text = Page(report("paper").path).text
+    assert "has changed since its model was built" in text
+    assert "Validation error" not in text
+
+
+def test_the_overlay_and_checks_are_shown_and_only_overlays_are_embedded(cli):
+    write_demo_capture(Path("d65.dng"))
+    measure([Path("d65.dng")], profile="p")
+    capture = load_profile(Path(), "p").require().captures[0]
+
+    result = report("p")
+
+    page = Page(result.path)
+    assert result.verdict == "No figure in this report was measured on this sensor."
+    assert page.images("jpeg") == [Path(capture.overlay).read_bytes()]
+    assert page.text.count("Pass") == len(capture.checks) > 0
+    assert capture.sha256 in page.text
+
+    Path(capture.overlay).rename("private.jpg")
+    text = Path("profiles/p.json").read_text(encoding="utf-8")
+    text = text.replace(capture.overlay, "overlays/../private.jpg")
+    Path("profiles/p.json").write_text(text.replace('"synthetic"', '"measured"'), encoding="utf-8")
+    result = report("p")
+    assert result.verdict.startswith("The D65 white point was measured on this sensor;")
+    assert Page(result.path).images("jpeg") == []
+    assert "is missing" in result.warnings[0]
+
+
+def test_only_a_report_is_ever_replaced(cli):
+    cli("profile", "create", "p", "--white", "0.5,0.7")
+    Path("a folder").mkdir()
+
+    assert report("p", out=Path("a folder")).path == Path("a folder/p.html")
+    assert report("p", out=Path("a folder/p.html")).path.exists()
+    with pytest.raises(SensorkitError, match="is not a report"):
+        report("p", out=Path("profiles/p.json"))
