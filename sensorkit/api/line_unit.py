@@ -78,6 +78,10 @@ def line_unit(
     if offset is not None and record is None:
         raise UsageError("usage", "--offset is a place within a file.", "Add --record FILE.")
     bench = _station(profile, bundle, station, log, record_layout, layout, workspace)
+    if record and record.resolve() in (capture.resolve(), bench.log_path.resolve()):
+        raise UsageError(
+            "usage", f"{record} is the capture or the log.", "Give --record a file of its own."
+        )
     place = RecordPlace(record, offset) if record else None
     if place:
         place.prepare(bench.record_layout)

@@ -97,8 +97,9 @@ def _black_level(profile: Profile) -> int | None:
     captures = [capture for each in profile.measurements for capture in each.captures]
     if not captures:
         return None
-    bits = math.ceil(math.log2(captures[-1].white_dn + 1))
-    return round(np.mean(captures[-1].black_dn) * 2.0 ** (16 - bits))
+    # A white level may lie short of the top of its bit depth, and is 1 for floating-point data.
+    top_dn = 2.0 ** math.ceil(math.log2(captures[-1].white_dn))
+    return round(np.mean(captures[-1].black_dn) / top_dn * (FULL_SCALE + 1))
 
 
 def _merged(profile: Profile, curve: Curve, theirs: PiFile) -> tuple[bytes, list[str]]:

@@ -77,10 +77,11 @@ def _draw_trends(figure: Figure, axes: np.ndarray, results: Results) -> None:
         trend.xaxis.set_major_formatter(
             ConciseDateFormatter(locator, show_offset=trend is axes[-1])
         )
-        trend.yaxis.set_major_locator(MaxNLocator(4))
+        trend.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes[0].set_title("First-pass yield, %")
-    axes[0].set_ylim(top=101)
-    axes[-1].set_xlabel("Time of test, UTC. Each point is the mean of a run of units.")
+    lowest = min(axes[0].dataLim.y0, 99)
+    axes[0].set_ylim(lowest - (100 - lowest) / 15, 100 + (100 - lowest) / 15)
+    axes[-1].set_xlabel("Time of test, UTC. Each point is the mean of a run of units.", loc="left")
     title = None if len(shown) == len(results.stations) else f"The {len(shown)} busiest stations"
     names = [results.stations[station][:MAX_LABEL_CHARS] for station in shown]
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (0.06, 0.938)}

@@ -99,6 +99,8 @@ def _as_arrays(table: np.ndarray, profiles: list[tuple[str, str, str]], path: Pa
     def numbered(column: int) -> tuple[tuple[str, ...], np.ndarray]:
         seen: dict[str, int] = {}
         codes = [seen.setdefault(text, len(seen)) for text in table[:, column]]
+        if not all(isinstance(text, str) for text in seen):
+            raise TypeError("a name is not text")
         return tuple(seen), np.array(codes)[order]
 
     (_, unit), (stations, station), (failures, failure), (hashes, used) = map(numbered, range(4))

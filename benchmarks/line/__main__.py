@@ -1,0 +1,154 @@
+"""The production line: what a unit's correction recovers, what a crash loses, and speed.
+
+python -m benchmarks.line [correction] [crashes] [speed]
+
+`correction` needs SENSORKIT_DATA. Times are the best of three.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.line import crashes
+from benchmarks.line.simulation import fill_log, recorded_correction, set_up_line, write_flat
+from sensorkit.api.build_model import build_model
+from sensorkit.api.export import export
+from sensorkit.api.line_golden import line_golden, line_limits
+from sensorkit.api.line_log import line_merge, line_summary
+from sensorkit.api.line_unit import line_batch, line_unit
+from sensorkit.api.profile import create_profile
+from sensorkit.api.verify import verify
+from sensorkit.chromaticity import angular_error_deg
+from sensorkit.dataset.store import open_scenes
+from sensorkit.profile.store import load_profile
+from sensorkit.runtime.estimator import Estimator
+from sensorkit.runtime.store import load_model
+
+CAMERA = "nikon_d5200"
+CORNERS = [(r, b) for r in (0.95, 1.05) for b in (0.95, 1.05)]
+RANDOM_UNITS = 16
+
+
+def correction(workspace: Path) -> None:
+    unpack = Path(os.environ["SENSORKIT_DATA"], "datasets", "unpack.py")
+    subprocess.run([sys.executable, unpack, workspace, CAMERA], check=True, capture_output=True)
+    scenes = open_scenes(workspace / CAMERA, workspace)
+    grids, truth_rgb = scenes.read_grids(np.arange(len(scenes))), scenes.illuminants_rgb
+    spread = [*CORNERS, *np.random.default_rng(0).uniform(0.95, 1.05, (RANDOM_UNITS, 2))]
+    units = [np.array([r, 1, b], np.float32) for r, b in spread]
+    print(f"{len(units)} units within ±5%, each on the {len(scenes)} scenes of {CAMERA}.")
+    print("Errors are in the golden module's RGB; the last column is in each unit's own.\n")
+    print("| Preset | Correction | Golden | Units | Worst unit's gap | In its own RGB |")
+    print("|---|---|---|---|---|---|")
+    for preset in ("best", "compact"):
+        create_profile(preset, scenes.info.white_points["D65"], workspace=workspace)
+        build_model(preset, preset=preset, workspace=workspace)
+        set_up_line(workspace, preset, (1600, 1200))
+        line_limits(preset, tolerances_pct={"r_over_g": 6, "b_over_g": 6}, workspace=workspace)
+        estimator = Estimator(load_model(workspace, load_profile(workspace, preset)).onnx_path)
+        golden_deg = angular_error_deg(estimator.estimate(grids)[0], truth_rgb).mean()
+        for layout in (None, "generic", "rockchip"):
+            errors_deg = []
+            for seed, gains in enumerate(units):
+                factors = layout and recorded_correction(workspace, preset, gains, layout, seed)
+                estimates_rgb = estimator.estimate(grids * gains, factors)[0]
+                pairs = (estimates_rgb / gains, truth_rgb), (estimates_rgb, truth_rgb * gains)
+                errors_deg.append([angular_error_deg(*pair).mean() for pair in pairs])
+            gaps_deg = np.abs(np.array(errors_deg) - golden_deg).max(axis=0)
+            print(
+                f"| {preset} | {layout or 'none'} | {golden_deg:.3f}° | "
+                f"{np.mean(errors_deg, axis=0)[0]:.3f}° | {gaps_deg[0]:.3f}° | {gaps_deg[1]:.3f}° |"
+            )
+
+
+def crash(workspace: Path) -> None:
+    set_up_line(workspace, "simulated")
+    print("| Eight writers at once | |\n|---|---|")
+    for name, value in vars(crashes.run(workspace, "simulated", rounds=8)).items():
+        print(f"| {name.replace('_', ' ')} | {value} |")
+
+
+def speed(workspace: Path) -> None:
+    def row(work: str, command: str, call: Callable[[], object], fresh: str = "none") -> None:
+        def whole_process() -> None:
+            arguments = [sys.executable, "-m", "sensorkit", *command.split()]
+            subprocess.run(arguments, check=True, capture_output=True)
+
+        times_s = [
+            min(_time_s(each, Path(fresh)) for _ in range(3)) for each in (whole_process, call)
+        ]
+        print(f"| {work} | {times_s[0]:.2f} s | {times_s[1]:.3f} s |", flush=True)
+
+    print("| Work | Whole process | API |\n|---|---|---|")
+    (workspace / "profiles").mkdir()
+    shutil.copy(Path(__file__).parents[2] / "profiles" / "imx586.json", workspace / "profiles")
+    os.chdir(workspace)
+    build_model("imx586")
+    bundle, flat = Path("bundle"), Path("golden.raw")
+    for size, size_px in (("48 MP", (8000, 6000)), ("2 MP", (1600, 1200))):
+        settings = set_up_line(workspace, "imx586", size_px)
+        export("imx586", out=bundle)
+        row(
+            f"`line unit`, {size} dump",
+            "line unit golden.raw --serial A --bundle bundle --record a.bin",
+            lambda: line_unit(flat, serial="A", bundle=bundle, record=Path("a.bin")),
+        )
+    row(
+        "`export`, bundle",
+        "export --profile imx586 --out bundle",
+        lambda: export("imx586", out=bundle),
+    )
+    row("`verify`", "verify bundle", lambda: verify(bundle))
+    flats = [write_flat(Path("flats", f"{seed}.raw"), (1600, 1200), seed) for seed in range(100)]
+    row(
+        "`line golden`, 100 × 2 MP",
+        "line golden flats --profile imx586",
+        lambda: line_golden(flats, profile="imx586"),
+    )
+    row(
+        "`line batch`, 100 × 2 MP",
+        "line batch flats --bundle bundle --records records",
+        lambda: line_batch(flats, bundle=bundle, records=Path("records")),
+    )
+    for count in (10_000, 100_000):
+        log = Path(f"{count}.sqlite")
+        fill_log(log, settings, count)
+        for more, flags, files in (
+            ("", "", {}),
+            (", plot and CSV", "--plot a.png --csv a.csv", {"plot": "a.png", "csv": "a.csv"}),
+            (", every row as CSV", "--results-csv b.csv", {"results_csv": "b.csv"}),
+        ):
+            options = {"log": log} | {key: Path(name) for key, name in files.items()}
+            row(
+                f"`line summary`, {count:,} units{more}",
+                f"line summary --log {log} {flags}",
+                lambda options=options: line_summary(**options),
+            )
+        row(
+            f"`line merge`, {count:,} units",
+            f"line merge {log} --log all.sqlite",
+            lambda log=log: line_merge([log], log=Path("all.sqlite")),
+            fresh="all.sqlite",
+        )
+
+
+def _time_s(work: Callable[[], object], fresh: Path) -> float:
+    fresh.unlink(missing_ok=True)
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    parts = {"correction": correction, "crashes": crash, "speed": speed}
+    for part in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[part](Path(scratch))
+        print()
