@@ -1,5 +1,6 @@
 """Atomic writes, hashes, safe names and versioned JSON."""
 
+import dataclasses
 import hashlib
 import json
 import os
@@ -116,13 +117,13 @@ def timestamp() -> str:
 
 def check_name(name: str, *, kind: str) -> str:
     """Return a name of a profile or source, refusing one that is unsafe as a file name."""
-    safe = re.fullmatch(r"\w([^\x00-\x1f\x7f/\\:*?\"<>|\ud800-\udfff]*[^\W])?", name)
+    safe = name.isprintable() and re.fullmatch(r'\w[^/\\:*?"<>|]*(?<![. ])', name)
     if not safe or len(name.encode()) > 120 or _WINDOWS_DEVICES.fullmatch(name):
         raise SensorkitError(
             "bad_name",
             f"{name!r} cannot be the name of a {kind}.",
-            'Start and end it with a letter or digit, leave out / \\ : * ? " < > |, '
-            "and keep it to 120 bytes.",
+            'Start it with a letter or digit, leave out / \\ : * ? " < > |, '
+            "end it with no dot or space, and keep it to 120 bytes.",
         )
     return name
 
@@ -164,10 +165,12 @@ def read_json(
             require_known_version(path, version, newest_version)
         value = msgspec.convert(fields, schema, strict=False)
         if exact:
-            _require_known_keys(fields, msgspec.to_builtins(value, str_keys=True))
+            _require_known_keys(fields, value)
         return value
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        problem = str(error)
+    except (ValueError, RecursionError, msgspec.ValidationError, SensorkitError) as error:
+        if isinstance(error, SensorkitError) and error.code == "newer_format":
+            raise
+        problem = str(error).rstrip(".")
         if isinstance(error, json.JSONDecodeError):
             near = error.doc[max(0, error.pos - 20) : error.pos + 20].strip()
             problem += f", near {near!r}; JSON has no comments, trailing or decimal commas"
@@ -190,15 +193,16 @@ def _no_constant(word: str) -> None:
     raise ValueError(f"{word} is not a number")
 
 
-def _require_known_keys(given: Any, known: Any) -> None:
-    if isinstance(given, dict):
-        for key, value in given.items():
-            if key not in known:
-                raise ValueError(f"the key {key!r} is unknown. {suggest(key, known)}".strip(". "))
-            _require_known_keys(value, known[key])
-    elif isinstance(given, list):
-        for pair in zip(given, known, strict=False):
+def _require_known_keys(given: Any, value: Any) -> None:
+    if isinstance(given, list):
+        for pair in zip(given, value, strict=False):
             _require_known_keys(*pair)
+    elif isinstance(given, dict) and dataclasses.is_dataclass(value):
+        known = [field.name for field in dataclasses.fields(value)]
+        for key, part in given.items():
+            if key not in known:
+                raise ValueError(f"the key {key!r} is unknown. {suggest(key, known)}".strip())
+            _require_known_keys(part, getattr(value, key))
 
 
 def require_known_version(path: Path, version: object, newest_version: int) -> None:

@@ -58,3 +58,11 @@ def built_workspace(tmp_path_factory):
         shutil.copy(ROOT / "profiles" / "imx586.json", workspace / "profiles" / f"{preset}.json")
         build_model(preset, preset=preset, epochs=epochs, device="cpu", workspace=workspace)
     return workspace
+
+
+@pytest.fixture(params=["best", "compact", "paper"])
+def model(request, built_workspace):
+    """The model of each preset."""
+    from sensorkit.runtime.store import read_model
+
+    return read_model(built_workspace / "models" / request.param / "0001")

@@ -1,5 +1,6 @@
 """The `sensorkit` command: wiring, and the one place where errors become exit codes."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -75,4 +76,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A narrow encoding must not fail a job.
     sys.exit(run(sys.argv[1:]))

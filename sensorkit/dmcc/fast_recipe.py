@@ -9,7 +9,7 @@ from torch.nn import functional
 from sensorkit.dmcc.chroma import angle_deg, chroma_to_rgb
 from sensorkit.dmcc.heads import Head
 from sensorkit.dmcc.samples import Samples
-from sensorkit.dmcc.stepping import Optimiser, cumulative, draw, rate_share, replayed
+from sensorkit.dmcc.stepping import Adam, cumulative, draw, rate_share, replayed
 from sensorkit.progress import Progress
 from sensorkit.runtime.card import Curve
 
@@ -54,7 +54,7 @@ def train_fast(
     progress: Progress,
 ) -> Curve:
     """Train the head in place for the sensor with this white. Validation chooses nothing."""
-    optimiser = Optimiser(head.parameters(), weight_decay=WEIGHT_DECAY, beta2=0.99)
+    optimiser = Adam(head.parameters(), weight_decay=WEIGHT_DECAY, beta2=0.99)
     shares = cumulative(training.weights)
     total_deg = white_rgb.new_zeros(())
 

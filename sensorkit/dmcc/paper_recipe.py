@@ -10,7 +10,7 @@ from torch import Tensor
 
 from sensorkit.dmcc.chroma import angle_deg
 from sensorkit.dmcc.heads import PaperHead, rg_chromaticity, rg_to_rgb
-from sensorkit.dmcc.stepping import Optimiser, replayed, uniform
+from sensorkit.dmcc.stepping import Adam, replayed, uniform
 from sensorkit.progress import Progress
 from sensorkit.runtime.card import Curve
 from sensorkit.runtime.limits import LIMITS
@@ -49,8 +49,7 @@ def train_paper(
     progress: Progress,
 ) -> Curve:
     """Train the head in place, and leave it at the epoch that validated best."""
-    optimiser = Optimiser(head.parameters())
-    matrices = [parameter for parameter in head.parameters() if parameter.dim() == 2]
+    optimiser = Adam(head.parameters(), l1_weight=L1_WEIGHT)
     count = len(training.illuminants_rgb)
     centres_rg = rg_chromaticity(torch.cat([training.illuminants_rgb, validation.illuminants_rgb]))
     held_colours = validation.colours(torch.ones_like(validation.illuminants_rgb))
@@ -71,8 +70,7 @@ def train_paper(
             features.split(BATCH), lights_rgb[shuffled].split(BATCH), strict=True
         ):
             error_deg = angle_deg(rg_to_rgb(head.mlp(inputs)), truth).mean()
-            size = torch.cat([matrix.view(-1) for matrix in matrices]).abs().sum()
-            optimiser.step(error_deg + L1_WEIGHT * size)
+            optimiser.step(error_deg)
             errors.append(error_deg.detach())
         training_deg.copy_(torch.stack(errors).mean())
 

@@ -26,7 +26,8 @@ from sensorkit.dmcc.mapping import TYPICAL_WHITE
 from sensorkit.dmcc.picked import PickedExtractor
 from sensorkit.dmcc.pretrained import Parts, source_record, to_arrays, to_tensors
 from sensorkit.dmcc.samples import CHUNK, Samples, augmented_samples
-from sensorkit.dmcc.stepping import Optimiser, cumulative, draw, rate_share, replayed
+from sensorkit.dmcc.soap import REFRESH_STEPS, Soap
+from sensorkit.dmcc.stepping import cumulative, draw, rate_share, replayed
 from sensorkit.errors import SensorkitError
 from sensorkit.files import encode_json, write_atomic
 from sensorkit.grid import GRID_PX
@@ -37,7 +38,6 @@ BATCH = 64
 SIDE_PX = 40
 RATE = 2e-2
 WEIGHT_DECAY = 0.02
-MAX_GRADIENT_NORM = 10.0
 CHECKPOINT_STEPS = 250
 RESIDENT_SCENES = 20_000
 VIEWS_FOR_MIXTURE = {"learned": 16_000, "picked": 100_000}
@@ -169,13 +169,11 @@ def _train(
     checkpoint: _Checkpoint,
     progress: Progress,
 ) -> list[float]:
-    optimiser = Optimiser(
-        network.parameters(), weight_decay=WEIGHT_DECAY, beta2=0.99, max_norm=MAX_GRADIENT_NORM
-    )
+    optimiser = Soap(network.parameters(), weight_decay=WEIGHT_DECAY)
     pool = _Pool(sources, generator.device)
     augmenter = Augmenter(Lights.of(pool.chromas, generator.device), generator)
     history_deg = torch.zeros(math.ceil(steps / CHECKPOINT_STEPS))
-    state = optimiser.state | {"history_deg": history_deg}
+    state = network.state_dict() | optimiser.state | {"history_deg": history_deg}
     checkpoint.restore(state, generator)
     total_deg = white_rgb.new_zeros(())
 
@@ -194,6 +192,8 @@ def _train(
         for index in stretch:
             optimiser.rate.fill_(RATE * rate_share(index, steps))
             run_step()
+            if index % REFRESH_STEPS == 0:
+                optimiser.refresh()
             progress("Pretraining", index + 1, steps)
         history_deg[start // CHECKPOINT_STEPS] = total_deg.item() / len(stretch)
         total_deg.zero_()

@@ -43,12 +43,31 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-class Optimiser:
-    """AdamW on one flat tensor, of which the parameters become views.
+class FlatWeights:
+    """The base of an optimiser: one flat tensor, of which the parameters become views.
 
     With tensors this small, the cost is the number of calls. torch.optim's classes would also
     import the compiler, which takes as long as importing torch.
     """
+
+    def __init__(self, parameters: Iterable[nn.Parameter]) -> None:
+        self.parameters = list(parameters)
+        self.weights = nn.utils.parameters_to_vector(self.parameters).detach()
+        nn.utils.vector_to_parameters(self.weights, self.parameters)
+        # A tensor, so that a captured graph sees each new value.
+        self.rate = self.weights.new_zeros(())
+        self.state = {
+            "mean": torch.zeros_like(self.weights),
+            "square": torch.zeros_like(self.weights),
+            "steps": self.weights.new_zeros(()),
+        }
+
+    def gradient(self, loss: Tensor) -> Tensor:
+        return torch.cat([each.flatten() for each in torch.autograd.grad(loss, self.parameters)])
+
+
+class Adam(FlatWeights):
+    """AdamW, with an optional L1 penalty on the matrices."""
 
     def __init__(
         self,
@@ -56,26 +75,16 @@ class Optimiser:
         *,
         weight_decay: float = 0.0,
         beta2: float = 0.999,
-        max_norm: float | None = None,
+        l1_weight: float = 0.0,
     ) -> None:
-        self._parameters = list(parameters)
-        self._weight_decay, self._beta2, self._max_norm = weight_decay, beta2, max_norm
-        self.weights = nn.utils.parameters_to_vector(self._parameters).detach()
-        nn.utils.vector_to_parameters(self.weights, self._parameters)
-        # A tensor, so that a captured graph sees each new value.
-        self.rate = self.weights.new_zeros(())
-        self.state = {
-            "weights": self.weights,
-            "mean": torch.zeros_like(self.weights),
-            "square": torch.zeros_like(self.weights),
-            "steps": self.weights.new_zeros(()),
-        }
+        super().__init__(parameters)
+        self._weight_decay, self._beta2 = weight_decay, beta2
+        self._l1_weights = nn.utils.parameters_to_vector(
+            torch.full_like(each, l1_weight * (each.dim() > 1)) for each in self.parameters
+        )
 
     def step(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self._parameters)
-        gradient = torch.cat([each.reshape(-1) for each in gradients])
-        if self._max_norm:
-            gradient *= (self._max_norm / gradient.norm()).clamp(max=1)
+        gradient = self.gradient(loss).addcmul_(self._l1_weights, self.weights.sign())
         adamw(
             [self.weights],
             [gradient],

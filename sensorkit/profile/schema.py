@@ -27,10 +27,7 @@ class Profile:
 
     def __post_init__(self) -> None:
         for each in self.measurements:
-            try:
-                light = parse_light(each.light)
-            except SensorkitError as error:
-                raise ValueError(str(error).rstrip(".")) from error
+            light = parse_light(each.light)
             if abs(each.cct_k / light.cct_k - 1) > CCT_TOLERANCE:
                 raise ValueError(f"{light.name} is {light.cct_k:g} K, not {each.cct_k:g} K")
 

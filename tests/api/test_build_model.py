@@ -1,0 +1,120 @@
+import json
+from dataclasses import replace
+
+import imagecodecs
+import numpy as np
+import pytest
+
+from sensorkit.api.build_model import build_model
+from sensorkit.api.evaluate import evaluate
+from sensorkit.chromaticity import WhitePoint
+from sensorkit.profile.store import update_profile
+from tests.scenes import write_scenes
+
+TARGET = WhitePoint(0.6, 0.55)
+
+
+@pytest.fixture
+def source(cli, tmp_path):
+    cli("profile", "create", "s", "--white", "0.6,0.55")
+    return write_scenes(tmp_path / "source", 90, licence="CC0", collection="Planted")
+
+
+@pytest.mark.parametrize(("preset", "epochs"), [("compact", 5), ("paper", 300)])
+def test_a_model_learns_the_target_sensor_from_another(source, tmp_path, preset, epochs):
+    build_model("s", preset=preset, sources=[source], epochs=epochs)
+
+    result = evaluate(write_scenes(tmp_path / "target", 40, TARGET, seed=1), "s")
+
+    assert result.mean_deg < 3 < 8 < result.baselines["fixed_d65"].mean_deg
+    assert (result.seen_count, result.warnings) == (0, ())
+
+
+@pytest.mark.parametrize("preset", ["best", "compact", "paper"])
+def test_the_seed_decides_the_model(source, preset):
+    first, again, other = (
+        build_model("s", preset=preset, epochs=1, seed=seed).onnx.read_bytes() for seed in (7, 7, 8)
+    )
+
+    assert first == again != other
+
+
+def test_the_card_says_where_the_model_came_from(source):
+    built = build_model("s", preset="compact", sources=[source, "builtin"], epochs=1, seed=3)
+
+    card = json.loads((built.folder / "card.json").read_bytes())
+
+    assert card["measurement"]["white_point"] == {"r_over_g": 0.6, "b_over_g": 0.55}
+    assert [(each["licence"], each["count"]) for each in card["sources"]] == [("CC0", 90)]
+    assert {each["collection"] for each in card["pretrained"]["sources"]} == {"INTEL-TAU", "Cube+"}
+    assert (card["settings"]["seed"], card["validation"]["count"]) == (3, 9)
+
+
+def test_an_interrupted_build_leaves_the_earlier_model(source, tmp_path):
+    build_model("s", preset="compact", epochs=1)
+    before = sorted(tmp_path.rglob("*"))
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        build_model("s", progress=interrupt)
+
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_model_is_refused_once_its_profile_is_measured_again(cli, source, tmp_path):
+    build_model("s", preset="compact", epochs=1)
+    cli("profile", "create", "s", "--white", "0.9,0.3", "--illuminant", "A")
+    export = ("export", "--profile", "s", "--format", "onnx", "--out", "out", "--json")
+    assert cli(*export).code == 0
+
+    update_profile(tmp_path, "s", lambda p: replace(p, measurements=(*p.measurements, p.require())))
+
+    assert cli(*export).json["error"]["code"] == "model_stale"
+    assert cli("evaluate", source, "--profile", "s").code == 3
+
+
+def test_a_changed_model_file_is_refused(cli, source):
+    built = build_model("s", preset="compact", epochs=1)
+    built.onnx.write_bytes(built.onnx.read_bytes()[:-1])
+
+    assert "does not match the hash" in cli("evaluate", source, "--profile", "s").err
+
+
+def test_evaluate_says_when_the_model_knows_the_scenes(source, tmp_path):
+    build_model("s", preset="compact", sources=[source], epochs=1)
+    renamed = write_scenes(tmp_path / "renamed", 90)
+    kin = write_scenes(tmp_path / "kin", 9, TARGET, seed=2, collection="planted")
+
+    assert "90 of these 90" in evaluate(renamed, "s").warnings[0]
+    assert "same collection" in evaluate(kin, "s").warnings[0]
+
+
+def test_reconstruct_scales_images_and_labels_by_the_ratio_of_whites(cli, source, tmp_path):
+    assert cli("reconstruct", "--profile", "s", "--source", source, "--out", "new").code == 0
+
+    def read(folder):
+        label = np.loadtxt(folder / "labels.csv", delimiter=",", skiprows=1, usecols=(1, 2, 3))[0]
+        return np.array([label, imagecodecs.imread(folder / "0000.png").mean(axis=(0, 1))])
+
+    ratios = read(tmp_path / "new") / read(source)
+    np.testing.assert_allclose(ratios / ratios[:, 1:2], [[0.6 / 0.4, 1, 0.55 / 0.7]] * 2, rtol=1e-4)
+    described = json.loads((tmp_path / "new" / "dataset.json").read_bytes())
+    assert described["white_points"] == {"D65": {"r_over_g": 0.6, "b_over_g": 0.55}}
+
+
+@pytest.mark.parametrize(
+    ("options", "exit_code", "code"),
+    [
+        (["--preset", "huge"], 2, "unknown_preset"),
+        (["--device", "tpu"], 2, "unknown_device"),
+        (["--epochs", "0"], 2, "bad_epochs"),
+        (["--extractor", "nowhere"], 3, "extractor_not_found"),
+        (["--source", "nowhere"], 3, "source_not_found"),
+    ],
+)
+def test_bad_options_are_refused(cli, source, options, exit_code, code):
+    outcome = cli("build-model", "--profile", "s", "--json", *options)
+
+    assert (outcome.code, outcome.json["error"]["code"]) == (exit_code, code)

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from sensorkit.dmcc.augment import Augmenter, Lights, balanced_pixels, rarity
+from sensorkit.dmcc.chroma import chroma_to_rgb, log_chroma
+from sensorkit.dmcc.heads import Head
+from sensorkit.dmcc.mixture import BuiltinSource
+from sensorkit.dmcc.samples import Samples
+from sensorkit.dmcc.soap import Soap
+from sensorkit.dmcc.stepping import Adam, cumulative, draw, replayed
+
+no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=no_gpu)])
+def generator(request):
+    torch.manual_seed(0)
+    return torch.Generator(request.param).manual_seed(0)
+
+
+def test_adam_takes_torchs_steps(generator):
+    ours, theirs = (nn.Linear(4, 3).to(generator.device) for _ in range(2))
+    theirs.load_state_dict(ours.state_dict())
+    inputs = torch.randn(16, 4).to(generator.device)
+    adam = Adam(ours.parameters(), weight_decay=0.1, l1_weight=0.05)
+    adam.rate.fill_(0.01)
+    reference = torch.optim.AdamW(theirs.parameters(), 0.01, weight_decay=0.1)
+    step = replayed(lambda: adam.step(ours(inputs).square().mean()), generator)
+
+    for _ in range(10):
+        step()
+        reference.zero_grad()
+        (theirs(inputs).square().mean() + 0.05 * theirs.weight.abs().sum()).backward()
+        reference.step()
+
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_soap_is_adam_in_the_eigenbases_of_the_gradients(generator):
+    gradients = 0.5 * np.random.default_rng(0).normal(size=(20, 3, 4))
+    matrix = nn.Parameter(torch.zeros(3, 4, device=generator.device))
+    larger = nn.Parameter(torch.zeros(5, 6, device=generator.device))  # So that it is padded.
+    soap, given = Soap([larger, matrix], weight_decay=0), torch.zeros_like(matrix)
+    soap.rate.fill_(0.1)
+    step = replayed(lambda: soap.step((matrix * given).sum() + 0 * larger.sum()), generator)
+    expected, mean, square, left, right = 0, 0, 0, np.eye(3), np.eye(4)
+
+    for count, gradient in enumerate(gradients, 1):
+        given.copy_(torch.tensor(gradient))
+        step()
+        mean = 0.95 * mean + 0.05 * gradient
+        square = 0.99 * square + 0.01 * (left.T @ gradient @ right) ** 2
+        turned = left.T @ mean @ right / (1 - 0.95**count) / np.sqrt(square / (1 - 0.99**count))
+        expected = expected - 0.1 * left @ turned @ right.T
+        if count == 10:
+            soap.refresh()
+            past = gradients[:10] * np.sqrt(0.99 ** np.arange(9, -1, -1))[:, None, None]
+            left = np.linalg.eigh(np.einsum("nij,nkj->ik", past, past)).eigenvectors
+            right = np.linalg.eigh(np.einsum("nji,njk->ik", past, past)).eigenvectors
+
+    np.testing.assert_allclose(matrix.detach().cpu(), expected, atol=1e-4)
+
+
+def test_draws_follow_their_weights(generator):
+    shares = cumulative(torch.tensor([1.0, 0.0, 3.0], device=generator.device))
+
+    counts = draw(shares, 40_000, generator).bincount().cpu()
+
+    np.testing.assert_allclose(counts / 40_000, [0.25, 0, 0.75], atol=0.01)
+
+
+def test_rare_lights_weigh_more():
+    weights = rarity(torch.tensor([[0.0, 0.0]] * 400 + [[0.6, -0.6]] * 25))
+
+    assert weights[-1] / weights[0] > 1.5
+
+
+def test_a_grey_scene_shows_its_label_in_every_view(generator):
+    chromas = torch.tensor([[0.0, 0.0], [0.6, -0.6], [1.0, -1.8]])
+    lights = Lights.of(chromas, generator.device)
+    planes = (0.1 + torch.rand(3, 1, 64, 64)).to(generator.device) * lights.rgb[..., None, None]
+    scenes = torch.arange(300, device=generator.device) % 3
+
+    views, truth = Augmenter(lights, generator).views(
+        balanced_pixels(planes, lights.rgb), scenes, lights.rgb[scenes], 40
+    )
+
+    torch.testing.assert_close(log_chroma(views.sum((2, 3))), truth, atol=1e-3, rtol=0)
+    assert (chroma_to_rgb(truth) - lights.rgb[scenes]).abs().amax(1).min() > 0
+
+
+def test_the_mixture_keeps_two_planted_clusters_and_their_weights(generator):
+    warm = (torch.arange(6000) % 2)[:, None]
+    features = (warm * torch.tensor([0.6, -0.6, 1.0]) + 0.05 * torch.randn(6000, 3)).to(
+        generator.device
+    )
+    real = Samples.labelled(features, features[:, :2] + 0.1, 1 + 2 * warm[:, 0].to(features))
+    source = BuiltinSource(Head(3, (4,))).to(generator.device)
+
+    source.fit(real, generator)
+    drawn = source.sample(32_000, generator)
+
+    share = drawn.weights[drawn.features[:, 0] > 0.3].sum() / drawn.weights.sum()
+    assert share.item() == pytest.approx(0.75, abs=0.01)
+    assert (drawn.chromas - drawn.features[:, :2] - 0.1).abs().mean() < 0.005
