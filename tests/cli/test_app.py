@@ -7,6 +7,8 @@ import typer
 
 from sensorkit.cli.app import app
 
+ASCII = {"PYTHONIOENCODING": "ascii"}
+
 
 def command_lines(command=None, words=()):
     command = command or typer.main.get_command(app)
@@ -75,10 +77,8 @@ def test_a_missing_libgl_names_its_package(tmp_path):
 
 def test_a_pipe_gets_no_escapes_and_survives_a_narrow_encoding(cli, tmp_path):
     cli("profile", "create", "传感器", "--white", "0.5,0.6")
-    script = (
-        "from sensorkit.cli.app import main; import sys; sys.argv[1:] = ['profile', 'list']; main()"
-    )
+    command = [sys.executable, "-m", "sensorkit", "profile", "list"]
 
-    done = python(script, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | ASCII)
 
     assert (done.returncode, "R/G 0.5000" in done.stdout, "\x1b" in done.stdout) == (0, True, False)
