@@ -147,8 +147,7 @@ class Frame:
         tile = self.tile_px
         rows = _tile_lines(top, bottom, self.height_px, tile, max_tiles)
         columns = _tile_lines(left, right, self.width_px, tile, max_tiles)
-        stored = self.samples[rows, columns[0] : columns[-1] + 1].take(columns - columns[0], axis=1)
-        values = _run(self.to_levels, stored.astype(np.float32), rows, columns)
+        values = self.levels_at(rows, columns)
         planes = levels = self._mix(values)
         clipped = self._mix((values >= CLIPPED_LEVEL).astype(np.float32)) > 0
         if self.corrections:
@@ -156,6 +155,11 @@ class Frame:
         self._require_finite(planes)
         y_px, x_px = (lines[::tile] + (tile - 1) / 2 for lines in (rows, columns))
         return Region(planes=planes, levels=levels, clipped=clipped, y_px=y_px, x_px=x_px)
+
+    def levels_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Return (h, w, samples) pixels at rising rows and columns, before any gain."""
+        stored = self.samples[rows, columns[0] : columns[-1] + 1].take(columns - columns[0], axis=1)
+        return _run(self.to_levels, stored.astype(np.float32), rows, columns)
 
     def _mix(self, values: np.ndarray, output_of_plane: np.ndarray | None = None) -> np.ndarray:
         """Average each tile's pixels by plane, or by the output that their plane belongs to."""

@@ -20,7 +20,7 @@ def read_vendor_raw(path: Path, given: Layout, camera: CameraData) -> Frame:
         raw.open_file(os.fspath(path))
         require_size(path, raw.sizes.raw_width, raw.sizes.raw_height)
         raw.unpack()
-        if raw.raw_image.ndim != 2 or raw.color_desc != b"RGBG" or raw.num_colors != 3:
+        if raw.raw_pattern is None or raw.color_desc != b"RGBG" or raw.num_colors != 3:
             raise unsupported(path, "no mosaic of red, green and blue")
         side = len(raw.raw_pattern)
         channels = raw.raw_colors_visible[:side, :side]

@@ -25,8 +25,12 @@ class Blobs:
 
 def log_picture(camera_rgb: np.ndarray) -> np.ndarray:
     """Return an 8-bit picture in which a contrast looks the same at any exposure and cast."""
+    # The floor hides noise in the shadows. It rises where a lit chart stands in a dark room.
     means = np.array(cv2.mean(camera_rgb)[:3]) + 1e-7
-    lifted = cv2.transform(camera_rgb, np.column_stack([np.diag(25 / means), np.ones(3)]))
+    floors = np.maximum(
+        means / 25, camera_rgb.max() * means / means.max() / np.exp(255 / LOG_STEPS)
+    )
+    lifted = cv2.transform(camera_rgb, np.column_stack([np.diag(1 / floors), np.ones(3)]))
     return cv2.convertScaleAbs(cv2.log(lifted), alpha=LOG_STEPS)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorkit.capture.frame import Frame
+from sensorkit.chart.glare import glare_cast_deg
 from sensorkit.chart.greys import (
     BELIEVABLE_CAST_DEG,
     MEASURING,
@@ -26,7 +27,7 @@ from sensorkit.profile.measurement import Check
 MIN_PATCHES = 12
 MAX_NOISE_DEG = 0.3
 MAX_GAMMA = 1.25
-MAX_RESIDUAL_PERCENT = 10
+MAX_RESIDUAL_PERCENT = 12
 MAX_STRANGE_PATCHES = 4
 MAX_FLARE_PERCENT = 10
 MAX_LOST_BLACK_PERCENT = 2.5
@@ -34,6 +35,7 @@ MAX_UNEVENNESS = 3.0
 MAX_TINT_DEG = 3.0, 2.0  # Across the chart, which the greys span, and down it.
 MAX_BLACK_CAST_DEG = 1.3
 MAX_CAST_DEG = 1.8
+MAX_GLARE_DEG = 0.5
 MAX_SCATTER = 2.2
 MAX_RIVAL_DEG = 0.6
 _BLUE, _RED = 12, 14
@@ -73,7 +75,7 @@ def check_patches(
     greys = fit_greys(greys_rgb, patches.error_rgb[GREYS], patches.usable[GREYS])
     _require_quiet(Checklist(), greys)  # Early, since noise would fail other checks for it.
     model = _check_colours(checks, frame, patches, balanced, reference)
-    leave_out(patches.usable & ~model.fitted, "covered or in glare")
+    leave_out(patches.usable & ~model.fitted, "covered, shaded or in glare")
 
     trusted = model.fitted[GREYS] & (greys_rgb.min(axis=1) > 0)
     if not has_enough(trusted):
@@ -82,11 +84,15 @@ def check_patches(
         greys = fit_greys(greys_rgb, patches.error_rgb[GREYS], trusted)
     leave_out(trusted & ~greys.agreeing, "off colour", GREYS.start)
     _require_quiet(checks, greys)
+    trusted = np.array([number not in left_out for number in range(1, 25)])
+    glare_deg = glare_cast_deg(balanced, white_rgb, trusted, model, reference)
+    glare = Check("glare cast", glare_deg, MAX_GLARE_DEG, "°")
+    checks.require(glare, "glare", "A reflection lies over the greys")
     _check_light(checks, greys, model, fit_model(balanced, model.fitted, reference, with_tint=True))
 
     evened_rgb = (balanced / model.shading[:, None] - model.offset) * white_rgb
     evened_rgb /= (model.xyz_to_balanced @ reference.white_xyz * white_rgb)[1]
-    evened_rgb[[number - 1 for number in left_out]] = np.nan
+    evened_rgb[~trusted] = np.nan
     warnings = _warnings(frame, patches, greys, left_out)
     return Verdict(greys=greys, evened_rgb=evened_rgb, checks=tuple(checks), warnings=warnings)
 
@@ -115,21 +121,20 @@ def _check_colours(
     checks: Checklist, frame: Frame, patches: Patches, balanced: np.ndarray, reference: Reference
 ) -> ChartModel:
     """Check that this is a ColorChecker, seen linearly through red, green and blue."""
-    curved = fit_model(balanced, patches.usable, reference, with_gamma=True)
     model = fit_model(balanced, patches.usable, reference)
-    best = min(model, curved, key=lambda fit: (-fit.fitted.sum(), fit.residual))
     checks.require(
-        Check("colour misfit", 100 * best.residual, MAX_RESIDUAL_PERCENT, "%"),
+        Check("colour misfit", 100 * model.residual, MAX_RESIDUAL_PERCENT, "%"),
         "not_a_colorchecker",
-        "The patches do not have a ColorChecker's colours",
+        "The patches do not have a ColorChecker's colours, or many are covered or in glare",
     )
     checks.require(
-        Check("strange patches", (patches.usable & ~best.fitted).sum(), MAX_STRANGE_PATCHES, ""),
+        Check("strange patches", (patches.usable & ~model.fitted).sum(), MAX_STRANGE_PATCHES, ""),
         "patch_covered",
-        "Part of the chart is covered, shaded or in glare, or it is no ColorChecker",
+        "Part of the chart is covered, shaded or in glare",
     )
     # A curve is believed only where it explains the patches better than a straight line.
-    is_curved = curved.residual < 0.9 * model.residual or curved.fitted.sum() > model.fitted.sum()
+    curved = fit_model(balanced, model.fitted, reference, with_gamma=True)
+    is_curved = curved.residual < min(0.9 * model.residual, 0.05)
     checks.require(
         Check("gamma", max(curved.gamma, 1 / curved.gamma) if is_curved else 1, MAX_GAMMA, ""),
         "not_linear",
@@ -163,6 +168,8 @@ def _check_light(checks: Checklist, greys: GreyFit, model: ChartModel, tinted: C
         float(angular_error_deg(greys.white_rgb * half, greys.white_rgb / half))
         for half in np.exp(np.insert(tinted.tint, 1, 0, axis=1) / 2)
     )
+    # Under a spiky lamp the colours alone can feign a tint, so the greys must show it too.
+    across_deg = min(across_deg, 1.3 * greys.drift_deg)
     # Flare has about the light's colour, so a cast along (1, 1, 1) points to the black level.
     is_black = greys.black_cast_deg > 0.9 * greys.cast_deg > 0.9 * MAX_BLACK_CAST_DEG
     too_low = "wrong_black_level", "The black level is wrong: it tints the dark greys"

@@ -26,12 +26,12 @@ def require_stated_mosaic(frame: Frame) -> None:
         (np.arange(0, count, -(-count // _MAX_PERIODS))[:, None] * _PERIOD_PX + range(_PERIOD_PX))
         for count in counts
     )
-    stored = frame.samples[rows.ravel(), :, 0].take(columns.ravel(), axis=1)
-    phases = stored.reshape(len(rows), _PERIOD_PX, len(columns), _PERIOD_PX)
+    levels = frame.levels_at(rows.ravel(), columns.ravel())
+    phases = levels.reshape(len(rows), _PERIOD_PX, len(columns), _PERIOD_PX)
     with np.errstate(all="ignore"):
-        means = phases.mean(axis=0, dtype=np.float32).mean(axis=1)
-    signal = float(np.mean(means)) - np.mean(frame.black_dn)
-    if not DARK_LEVEL * frame.white_dn / 10 < signal < np.inf:
+        means = phases.mean(axis=0).mean(axis=1)
+    signal = float(np.mean(means))
+    if not DARK_LEVEL / 10 < signal < np.inf:
         return
     lines = np.arange(_PERIOD_PX)
 

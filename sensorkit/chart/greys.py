@@ -18,7 +18,7 @@ PATCH_SPREAD_DEG = np.array([0.5, 0.25, 0.25, 0.3, 0.4, 0.9])
 CHART_SPREAD_DEG = 0.12
 COST_OF_LEAVING_OUT = 12  # In χ²: about 3.5 standard deviations.
 # Real charts' own errors mimic a cast of up to this, so only the excess is taken away.
-BELIEVABLE_CAST_DEG = 0.7
+BELIEVABLE_CAST_DEG = 0.65
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,7 @@ class GreyFit:
         scatter: their misfit, in standard deviations of a real chart.
         cast_deg: how far a constant in every patch has moved their sum.
         black_cast_deg: the part of that which a wrong black level would explain.
+        drift_deg: the change of colour along the row, among all usable greys.
         rival_deg: the distance to the answer of another choice of greys that fits as well.
     """
 
@@ -40,6 +41,7 @@ class GreyFit:
     noise_deg: float
     cast_deg: float
     black_cast_deg: float
+    drift_deg: float
     rival_deg: float
     uncertainty_deg: float
 
@@ -81,6 +83,7 @@ def fit_greys(greys_rgb: np.ndarray, error_rgb: np.ndarray, usable: np.ndarray) 
     cast_deg = float(np.linalg.norm(cast))
     believed_deg = min(cast_deg, BELIEVABLE_CAST_DEG)
     white = axis + np.radians(tint - cast * (1 - believed_deg / (cast_deg + 1e-12))) @ across
+    slope = np.polyfit(np.flatnonzero(usable), tints_deg[usable], 1, w=1 / spread_deg[usable])[0]
     black_way = across.sum(axis=1)
     scatter = np.sqrt(misfit / (2 * kept.sum() - 4))
     noise = np.sqrt(2) * np.linalg.norm(shares * noise_deg)
@@ -92,6 +95,7 @@ def fit_greys(greys_rgb: np.ndarray, error_rgb: np.ndarray, usable: np.ndarray) 
         noise_deg=float(noise),
         cast_deg=cast_deg,
         black_cast_deg=float(abs(cast @ black_way) / max(np.linalg.norm(black_way), 0.15)),
+        drift_deg=float(5 * np.linalg.norm(slope)),
         rival_deg=float(np.linalg.norm(rivals, axis=1).max()),
         uncertainty_deg=float(np.linalg.norm([noise, own, believed_deg, CHART_SPREAD_DEG])),
     )

@@ -1,7 +1,7 @@
 """The one step that judges every proposal: which patches, which way round, and exactly where."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -17,7 +17,7 @@ from sensorkit.chart.reference import COLUMNS, NODES, ROWS, reference_under
 PREVIEW_PX = 1024
 # Shares of the patches' variance that the chart's colours explain. Chance gives about 0.15.
 WORTH_REFINING, ACCEPTED, CERTAIN = 0.55, 0.78, 0.9
-MIN_PATCHES_OF_A_GRID = 18
+MIN_PATCHES_OF_A_GRID, MIN_PATCHES_OF_A_HIDDEN_CHART = 18, 12
 _REACH = COLUMNS - 1
 _TEXELS = 16  # For each pitch of the straightened chart.
 _XYZ_TO_SHARP = np.array([[0.73, 0.43, -0.16], [-0.70, 1.70, 0.01], [0.0, 0.01, 0.98]])
@@ -30,6 +30,7 @@ class Candidate:
     placement: Placement
     likeness: float
     proposer: str
+    is_full_grid: bool
 
     @property
     def is_accepted(self) -> bool:
@@ -42,7 +43,10 @@ def search_quickly(frame: Frame, preview: np.ndarray) -> Candidate | None:
     for picture, scale in _pyramid(frame, preview):
         found = _judge(picture, scale, propose.from_blobs(picture), "patches")
         if found and found.likeness >= CERTAIN:
-            return found
+            if scale <= (preview_scale := frame.scale_px(PREVIEW_PX)):
+                return found
+            sharper = _refine(preview, found.placement.scaled(1 / preview_scale))
+            return replace(found, placement=sharper.scaled(preview_scale))
         best = max(filter(None, (best, found)), key=lambda each: each.likeness, default=None)
     return best
 
@@ -93,10 +97,13 @@ def _judge(
         if likeness >= WORTH_REFINING:
             placement = _refine(picture, _refine(picture, placement))
             likeness = float(_likeness(_colours_at(picture, placement, NODES)))
-        if likeness < ACCEPTED and seen < MIN_PATCHES_OF_A_GRID and proposer != "corners":
+        is_full_grid = seen >= MIN_PATCHES_OF_A_GRID or proposer == "corners"
+        # A chart that is partly hidden has a poor likeness, and the checks may yet pass it.
+        may_be_hidden = likeness >= WORTH_REFINING and seen >= MIN_PATCHES_OF_A_HIDDEN_CHART
+        if not (likeness >= ACCEPTED or is_full_grid or may_be_hidden):
             continue
         if best is None or likeness > best.likeness:
-            best = Candidate(placement.scaled(scale), likeness, proposer)
+            best = Candidate(placement.scaled(scale), likeness, proposer, is_full_grid)
         if best.likeness >= CERTAIN:
             break
     return best
@@ -104,7 +111,7 @@ def _judge(
 
 def _orient(picture: np.ndarray, lattice: Lattice) -> tuple[Placement, float, int]:
     """Return the best of every way to lay the chart on a lattice, and the patches seen there."""
-    nodes = np.stack(np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 1], axis=-1).reshape(-1, 2)
+    nodes = np.moveaxis(np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 1], 0, -1).reshape(-1, 2)
     colours = _colours_at(picture, Placement(lattice.homography), nodes.astype(np.float64))
     chart_to_lattice, covered = _layings()
     likeness = _likeness(colours[covered])
@@ -145,7 +152,7 @@ def _reference_basis() -> np.ndarray:
 
 
 def _colours_at(picture: np.ndarray, placement: Placement, nodes: np.ndarray) -> np.ndarray:
-    spots = np.stack(np.mgrid[-1:2, -1:2], axis=-1).reshape(-1, 2) * 0.13
+    spots = np.moveaxis(np.mgrid[-1:2, -1:2], 0, -1).reshape(-1, 2) * 0.13
     return _read(picture, placement.to_pixels(nodes[:, None] + spots)).mean(axis=1)
 
 
@@ -164,7 +171,7 @@ def _refine(picture: np.ndarray, placement: Placement) -> Placement:
     edges = np.clip((edges - floor) / max(cap - floor, 1), 0, 1)
     roughness = cv2.blur(cv2.blur(edges, (9, 9)), (5, 5))
 
-    shifts = np.stack(np.mgrid[-6:7, -6:7], axis=-1).reshape(-1, 2)
+    shifts = np.moveaxis(np.mgrid[-6:7, -6:7], 0, -1).reshape(-1, 2)
     spots = ((NODES[:, None] + 1) * _TEXELS + shifts).astype(np.intp)
     around = roughness[spots[..., 1], spots[..., 0]]
     depth = np.median(around, axis=1) - around.min(axis=1)

@@ -4,12 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sensorkit.chart.reference import NODES, Reference
+from sensorkit.chart.reference import NODES, Reference, reference_under
+from sensorkit.chart.sample import Patches
+from sensorkit.lights import parse_light
 
-MAX_MISS = 0.22  # Of a patch's brightness. Cameras' departures from the eye stay well inside.
+# Shares of a patch's brightness. Between these, a patch is wrong if it stands out from the rest.
+# Cameras' departures from the eye stay below 0.14.
+FAIR_MISS, MAX_MISS = 0.12, 0.22
 MAX_LEFT_OUT = 6
+_KINDS_OF_LAMP = "D65", "A", "TL84", "CWF"
 _X, _Y = ((NODES - NODES.mean(axis=0)) / NODES.max(axis=0)).T
-_SHADING_TERMS = np.column_stack([_X, _Y, _X**2 - np.mean(_X**2), _Y**2 - np.mean(_Y**2)])
+SHADING_TERMS = np.column_stack([_X, _Y, _X**2 - np.mean(_X**2), _Y**2 - np.mean(_Y**2)])
 # The parameters: a 4×3 matrix from XYZ and 1, shading, gradients of red and blue, log exponent.
 _MATRIX, _SHADING, _TINT, _EXPONENT = slice(12), slice(12, 16), slice(16, 20), 20
 
@@ -41,6 +46,20 @@ class ChartModel:
         return float(np.sqrt(np.mean(self.misses[self.fitted] ** 2)))
 
 
+def brightness_of(reference: Reference) -> np.ndarray:
+    """Return the (24,) scales of misses: the reference's, so that no patch sets its own."""
+    return np.mean(reference.patches_xyz / reference.white_xyz, axis=1) + 0.1
+
+
+def likeliest_reference(patches: Patches) -> Reference:
+    """Return the chart under the kind of lamp that best explains it, for an unnamed light."""
+    references = [reference_under(parse_light(name)) for name in _KINDS_OF_LAMP]
+    if patches.usable.sum() < 18:
+        return reference_under(None)
+    balanced = patches.camera_rgb / (np.abs(patches.camera_rgb).mean(axis=0) + 1e-9) / 4
+    return min(references, key=lambda each: fit_model(balanced, patches.usable, each).residual)
+
+
 def fit_model(
     balanced: np.ndarray,
     usable: np.ndarray,
@@ -56,7 +75,8 @@ def fit_model(
     while True:
         model = _fit(balanced, fitted, reference, free)
         worst = np.where(fitted, model.misses, 0).argmax()
-        if model.misses[worst] <= MAX_MISS or usable.sum() - fitted.sum() == MAX_LEFT_OUT:
+        limit = np.clip(5 * np.median(model.misses[fitted]), FAIR_MISS, MAX_MISS)
+        if model.misses[worst] <= limit or usable.sum() - fitted.sum() == MAX_LEFT_OUT:
             return model
         fitted[worst] = False
 
@@ -65,12 +85,11 @@ def _fit(
     balanced: np.ndarray, fitted: np.ndarray, reference: Reference, free: np.ndarray
 ) -> ChartModel:
     inputs = np.column_stack([reference.patches_xyz, np.ones(24)])
-    # By the reference, so that a covered patch cannot set its own weight.
-    brightness = np.mean(reference.patches_xyz / reference.white_xyz, axis=1, keepdims=True) + 0.1
+    brightness = brightness_of(reference)[:, None]
     weights = fitted[:, None] / brightness
     gain_terms = np.zeros((24, 3, 8))
-    gain_terms[..., :4] = _SHADING_TERMS[:, None]
-    gain_terms[:, 0, 4:8:2] = gain_terms[:, 2, 5:8:2] = _SHADING_TERMS[:, :2]
+    gain_terms[..., :4] = SHADING_TERMS[:, None]
+    gain_terms[:, 0, 4:8:2] = gain_terms[:, 2, 5:8:2] = SHADING_TERMS[:, :2]
     matrix_terms = np.einsum("pi,cd->pcid", inputs, np.eye(3)).reshape(24, 3, 12)
     stiffness = np.diag([1e-6] * 12 + [0.003, 0.003, 0.01, 0.01] + [0.003] * 5)[free][:, free]
 
@@ -96,7 +115,7 @@ def _fit(
     return ChartModel(
         xyz_to_balanced=matrix[:3].T,
         offset=matrix[3],
-        shading=np.exp(_SHADING_TERMS @ state[_SHADING]),
+        shading=np.exp(SHADING_TERMS @ state[_SHADING]),
         tint=state[_TINT].reshape(2, 2),
         gamma=float(1 / exponent),
         misses=np.sqrt(np.mean(((balanced - predicted) / gains / brightness) ** 2, axis=1)),

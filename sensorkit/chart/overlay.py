@@ -22,7 +22,7 @@ def draw_overlay(preview: np.ndarray, scale_px: int, markup: Markup, caption: st
     placement = markup.placement.scaled(1 / scale_px)
     origin_px = (np.array(PANEL_PX) - _PITCH_PX * np.array([COLUMNS - 1, ROWS - 1])) / 2
     # The mapping is smooth, so a coarse one is enlarged.
-    coarse = np.stack(np.mgrid[3.5:height:8, 3.5:width:8][::-1], axis=-1)
+    coarse = np.moveaxis(np.mgrid[3.5:height:8, 3.5:width:8][::-1], 0, -1)
     at_px = placement.to_pixels((coarse - origin_px) / _PITCH_PX).clip(-9, 30_000)
     at_px = cv2.resize(at_px.astype(np.float32), None, fx=8, fy=8)[:height]
     straight = cv2.remap(preview, at_px, None, cv2.INTER_LINEAR)

@@ -9,6 +9,7 @@ from sensorkit.chart import locate
 from sensorkit.chart.checks import check_patches
 from sensorkit.chart.diagnose import require_something_to_see, require_stated_mosaic
 from sensorkit.chart.greys import MEASURING
+from sensorkit.chart.model import likeliest_reference
 from sensorkit.chart.reference import GREYS, reference_under
 from sensorkit.chart.refusals import ChartError, Markup, refusal
 from sensorkit.chart.sample import sample_patches
@@ -69,16 +70,19 @@ def read_chart(
     found = _find(frame, preview, corners_px)
     placement, left_out = found.placement, dict[int, str]()
     try:
-        if not found.is_accepted:
-            where = "The grid within --corners" if corners_px is not None else "A grid of patches"
-            raise refusal("not_a_colorchecker", f"{where} does not have a ColorChecker's colours.")
+        if found.likeness < locate.WORTH_REFINING:
+            raise _not_the_chart(found)
         if placement.pitch_px < MIN_PITCH_TILES * frame.tile_px:
             raise refusal("chart_too_small", f"Its patches are {placement.pitch_px:.0f} px apart.")
         patches = sample_patches(frame, placement)
-        verdict = check_patches(frame, patches, reference_under(light), left_out)
+        reference = reference_under(light) if light else likeliest_reference(patches)
+        verdict = check_patches(frame, patches, reference, left_out)
     except ChartError as error:
-        error.markup = Markup(placement, (), left_out)
-        raise
+        # What the checks say of a doubtful candidate presumes that it is the chart.
+        is_true = found.is_accepted or (found.is_full_grid and error.code == "clipped")
+        reason = error if is_true else _not_the_chart(found)
+        reason.markup = Markup(placement, (), left_out if is_true else {})
+        raise reason from None
     used = np.flatnonzero(verdict.greys.agreeing & MEASURING) + GREYS.start + 1
     return ChartReading(
         white_point=WhitePoint.from_rgb(verdict.greys.white_rgb),
@@ -108,6 +112,16 @@ def _find(frame: Frame, preview: np.ndarray, corners_px: np.ndarray | None) -> l
     if found := locate.search_slowly(frame, preview) or found:
         return found
     raise refusal("no_chart", "No ColorChecker was found.")
+
+
+def _not_the_chart(found: locate.Candidate) -> ChartError:
+    if not found.is_full_grid:
+        return refusal("no_chart", "No ColorChecker was found.")
+    where = "within --corners" if found.proposer == "corners" else "that was found"
+    return refusal(
+        "not_a_colorchecker",
+        f"The grid {where} is no ColorChecker, or much of it is covered or in glare.",
+    )
 
 
 def _shading_warning(frame: Frame, greys_px: np.ndarray) -> tuple[str, ...]:

@@ -53,9 +53,8 @@ def examine(
     try:
         reading = read_chart(frame, light=light, corners_px=corners_px, preview=preview)
     except ChartError as error:
-        jpeg = error.markup and draw_overlay(
-            preview, scale_px, error.markup, f"Refused: {error.code}"
-        )
+        caption = f"Refused: {error.code}"
+        jpeg = draw_overlay(preview, scale_px, error.markup, caption) if error.markup else None
         raise with_overlay(error, name, jpeg, workspace) from None
     white = reading.white_point
     caption = f"R/G {white.r_over_g:.4f}  B/G {white.b_over_g:.4f}  "

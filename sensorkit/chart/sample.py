@@ -43,7 +43,7 @@ def sample_patches(frame: Frame, placement: Placement) -> Patches:
     reaches = half * np.abs(axes).sum(axis=2)
     size = frame.width_px, frame.height_px
     outside = ((centres < reaches / 2) | (centres + reaches / 2 > size)).any(axis=1)
-    means, errors, clipped, levels = [], [], [], []
+    means, variances, clipped, levels = [], [], [], []
     for centre, to_chart, reach in zip(centres, np.linalg.inv(axes), reaches, strict=True):
         margin = np.maximum(reach, frame.tile_px)
         (left, top), (right, bottom) = (centre - margin).astype(int), (centre + margin).astype(int)
@@ -53,32 +53,43 @@ def sample_patches(frame: Frame, placement: Placement) -> Patches:
         inside = distance <= half
         if inside.sum() < MIN_TILES:
             inside = distance <= np.sort(distance, axis=None)[:MIN_TILES][-1]
-        mean, error = _mean_and_error(_PLANES_TO_RGB.T @ region.planes[inside].T, frame)
+        mean, variance = _mean_and_noise(_PLANES_TO_RGB.T @ region.planes[inside].T)
         means.append(mean)
-        errors.append(error)
+        variances.append(variance)
         clipped.append(np.count_nonzero(region.clipped[inside]) / inside.sum())
         levels.append(np.sort(np.ascontiguousarray(region.levels[inside].T)))
+    counts = np.array([each.shape[1] for each in levels])
     on_plateau, ceiling = _plateaus(levels, outside)
     at_white = np.array(clipped) > MAX_CLIPPED_SHARE
     return Patches(
         camera_rgb=np.array(means),
-        error_rgb=np.array(errors),
+        error_rgb=_errors(np.array(means), np.array(variances), counts, frame),
         clipped=(at_white | on_plateau) & ~outside,
         outside=outside,
         ceiling=ceiling if (on_plateau & ~at_white).any() and not at_white.any() else None,
     )
 
 
-def _mean_and_error(values: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean of (3, N) values without hot pixels, and its standard error."""
+def _mean_and_noise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean of (3, N) values without hot pixels, and the variance of their noise."""
     values = np.ascontiguousarray(values, np.float64)
     offsets = np.abs(values - values.mean(axis=1, keepdims=True))
     values = values.compress((offsets <= 6 * offsets.mean(axis=1, keepdims=True)).all(axis=0), 1)
-    variance = values.var(axis=1)
+    # From neighbours' differences, so that a gradient over the patch is not taken for noise.
+    return values.mean(axis=1), np.sum(np.diff(values) ** 2, 1) / max(2 * values.shape[1] - 2, 1)
+
+
+def _errors(
+    means: np.ndarray, variances: np.ndarray, counts: np.ndarray, frame: Frame
+) -> np.ndarray:
+    """Return the standard errors of (24, 3) means."""
+    # Shot noise grows with the signal. Far more than the other patches have is an edge, not noise.
+    signal = np.abs(means) + np.median(np.abs(means)) + 1e-9
+    variances = np.minimum(variances, 3 * np.percentile(variances / signal, 70, axis=0) * signal)
     # Rounding averages out only where noise dithers it.
     step = 0 if frame.samples.dtype.kind == "f" else 1 / (frame.white_dn - max(frame.black_dn))
-    rounding = step**2 / 12 * np.exp(-20 * variance / (step**2 + 1e-30))
-    return values.mean(axis=1), np.sqrt(variance / max(values.shape[1] - 1, 1) + rounding)
+    rounding = step**2 / 12 * np.exp(-20 * variances / (step**2 + 1e-30))
+    return np.sqrt(variances / counts[:, None] + rounding)
 
 
 def _plateaus(levels: list[np.ndarray], outside: np.ndarray) -> tuple[np.ndarray, float | None]:
