@@ -9,6 +9,7 @@ Each camera in SENSORKIT_DATA's spectra gets a profile with A and D65 only. The 
 import numpy as np
 
 from benchmarks.charts.data import cameras, data_folder
+from benchmarks.data import print_table
 from sensorkit.chart import spectra
 from sensorkit.chromaticity import WhitePoint, angular_error_deg
 from sensorkit.export.curve import white_point_curve
@@ -57,9 +58,9 @@ def errors_deg(sensitivities: np.ndarray) -> dict[str, list[tuple[float, float]]
 
 if __name__ == "__main__":
     results = [errors_deg(each) for each in cameras(data_folder()).values()]
-    print(f"{len(results)} cameras, {len(BETWEEN)} lights from 3200 K to D55; mean and worst.\n")
-    print("| Curve | To its nearest point (auto) | To its point at that kelvin (manual) |")
-    print("|---|---|---|")
-    for curve_name in results[0]:
-        columns = np.array([each[curve_name] for each in results]).reshape(-1, 2).T
-        print(f"| {curve_name} |", *(f"{c.mean():.2f}°, {c.max():.2f}° |" for c in columns))
+    print(f"{len(results)} cameras, {len(BETWEEN)} lights from 3200 K to D55; mean and worst.")
+    angles = {name: np.concatenate([each[name] for each in results]).T for name in results[0]}
+    print_table(
+        ["Curve", "To its nearest point (auto)", "To its point at that kelvin (manual)"],
+        ([name, *(f"{a.mean():.2f}°, {a.max():.2f}°" for a in angles[name])] for name in angles),
+    )

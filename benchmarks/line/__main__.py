@@ -5,17 +5,18 @@ python -m benchmarks.line [correction] [crashes] [speed]
 `correction` needs SENSORKIT_DATA. Times are the best of three.
 """
 
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.data import print_table, real_datasets
 from benchmarks.line import crashes
 from benchmarks.line.simulation import fill_log, recorded_correction, set_up_line, write_flat
 from sensorkit.api.build_model import build_model
@@ -27,26 +28,29 @@ from sensorkit.api.profile import create_profile
 from sensorkit.api.verify import verify
 from sensorkit.chromaticity import angular_error_deg
 from sensorkit.dataset.store import open_scenes
+from sensorkit.grid import CLIPPED_SHARE_OF_PEAK
 from sensorkit.profile.store import load_profile
 from sensorkit.runtime.estimator import Estimator
 from sensorkit.runtime.store import load_model
 
 CAMERA = "nikon_d5200"
 CORNERS = [(r, b) for r in (0.95, 1.05) for b in (0.95, 1.05)]
-RANDOM_UNITS = 16
+RANDOM_UNITS = 8
 
 
-def correction(workspace: Path) -> None:
-    unpack = Path(os.environ["SENSORKIT_DATA"], "datasets", "unpack.py")
-    subprocess.run([sys.executable, unpack, workspace, CAMERA], check=True, capture_output=True)
-    scenes = open_scenes(workspace / CAMERA, workspace)
+def correction(workspace: Path) -> Iterator[list[str]]:
+    """Each unit's mean error is taken in the golden module's RGB, where the picture ends up."""
+    scenes = open_scenes(real_datasets([CAMERA])[CAMERA], workspace)
     grids, truth_rgb = scenes.read_grids(np.arange(len(scenes))), scenes.illuminants_rgb
     spread = [*CORNERS, *np.random.default_rng(0).uniform(0.95, 1.05, (RANDOM_UNITS, 2))]
     units = [np.array([r, 1, b], np.float32) for r, b in spread]
-    print(f"{len(units)} units within ±5%, each on the {len(scenes)} scenes of {CAMERA}.")
-    print("Errors are in the golden module's RGB; the last column is in each unit's own.\n")
-    print("| Preset | Correction | Golden | Units | Worst unit's gap | In its own RGB |")
-    print("|---|---|---|---|---|---|")
+    yield [
+        f"{len(units)} units within ±5%, {len(scenes)} scenes of {CAMERA}",
+        "Golden",
+        "Units",
+        "Worst unit's gap",
+        "The same, if clipping scales too",
+    ]
     for preset in ("best", "compact"):
         create_profile(preset, scenes.info.white_points["D65"], workspace=workspace)
         build_model(preset, preset=preset, workspace=workspace)
@@ -58,25 +62,26 @@ def correction(workspace: Path) -> None:
             errors_deg = []
             for seed, gains in enumerate(units):
                 factors = layout and recorded_correction(workspace, preset, gains, layout, seed)
-                estimates_rgb = estimator.estimate(grids * gains, factors)[0]
-                pairs = (estimates_rgb / gains, truth_rgb), (estimates_rgb, truth_rgb * gains)
-                errors_deg.append([angular_error_deg(*pair).mean() for pair in pairs])
-            gaps_deg = np.abs(np.array(errors_deg) - golden_deg).max(axis=0)
-            print(
-                f"| {preset} | {layout or 'none'} | {golden_deg:.3f}° | "
-                f"{np.mean(errors_deg, axis=0)[0]:.3f}° | {gaps_deg[0]:.3f}° | {gaps_deg[1]:.3f}° |"
-            )
+                # A sensor clips at its converter's limit, however sensitive its filters are.
+                scaled = grids * gains
+                clipped = np.where(grids >= CLIPPED_SHARE_OF_PEAK, grids, scaled.clip(0, 1))
+                answers = [estimator.estimate(each, factors)[0] for each in (clipped, scaled)]
+                errors_deg.append(angular_error_deg(answers / gains, truth_rgb).mean(axis=1))
+            gaps_deg = np.abs(errors_deg - golden_deg).max(axis=0)
+            figures = golden_deg, np.mean(errors_deg, axis=0)[0], *gaps_deg
+            how = f"{layout} record" if layout else "uncorrected"
+            yield [f"`{preset}`, {how}", *(f"{figure:.3f}°" for figure in figures)]
 
 
-def crash(workspace: Path) -> None:
+def crash(workspace: Path) -> Iterator[list[str]]:
     set_up_line(workspace, "simulated")
-    print("| Eight writers at once | |\n|---|---|")
+    yield ["Eight writers at once", "Count"]
     for name, value in vars(crashes.run(workspace, "simulated", rounds=8)).items():
-        print(f"| {name.replace('_', ' ')} | {value} |")
+        yield [name.replace("_", " "), value]
 
 
-def speed(workspace: Path) -> None:
-    def row(work: str, command: str, call: Callable[[], object], fresh: str = "none") -> None:
+def speed(workspace: Path) -> Iterator[list[str]]:
+    def row(work: str, command: str, call: Callable[[], object], fresh: str = "none") -> list[str]:
         def whole_process() -> None:
             arguments = [sys.executable, "-m", "sensorkit", *command.split()]
             subprocess.run(arguments, check=True, capture_output=True)
@@ -84,35 +89,34 @@ def speed(workspace: Path) -> None:
         times_s = [
             min(_time_s(each, Path(fresh)) for _ in range(3)) for each in (whole_process, call)
         ]
-        print(f"| {work} | {times_s[0]:.2f} s | {times_s[1]:.3f} s |", flush=True)
+        return [work, f"{times_s[0]:.2f} s", f"{times_s[1]:.3f} s"]
 
-    print("| Work | Whole process | API |\n|---|---|---|")
+    yield ["Work", "Whole process", "API"]
     (workspace / "profiles").mkdir()
     shutil.copy(Path(__file__).parents[2] / "profiles" / "imx586.json", workspace / "profiles")
-    os.chdir(workspace)
     build_model("imx586")
     bundle, flat = Path("bundle"), Path("golden.raw")
     for size, size_px in (("48 MP", (8000, 6000)), ("2 MP", (1600, 1200))):
         settings = set_up_line(workspace, "imx586", size_px)
         export("imx586", out=bundle)
-        row(
+        yield row(
             f"`line unit`, {size} dump",
             "line unit golden.raw --serial A --bundle bundle --record a.bin",
             lambda: line_unit(flat, serial="A", bundle=bundle, record=Path("a.bin")),
         )
-    row(
+    yield row(
         "`export`, bundle",
         "export --profile imx586 --out bundle",
         lambda: export("imx586", out=bundle),
     )
-    row("`verify`", "verify bundle", lambda: verify(bundle))
+    yield row("`verify`", "verify bundle", lambda: verify(bundle))
     flats = [write_flat(Path("flats", f"{seed}.raw"), (1600, 1200), seed) for seed in range(100)]
-    row(
+    yield row(
         "`line golden`, 100 × 2 MP",
         "line golden flats --profile imx586",
         lambda: line_golden(flats, profile="imx586"),
     )
-    row(
+    yield row(
         "`line batch`, 100 × 2 MP",
         "line batch flats --bundle bundle --records records",
         lambda: line_batch(flats, bundle=bundle, records=Path("records")),
@@ -126,12 +130,12 @@ def speed(workspace: Path) -> None:
             (", every row as CSV", "--results-csv b.csv", {"results_csv": "b.csv"}),
         ):
             options = {"log": log} | {key: Path(name) for key, name in files.items()}
-            row(
+            yield row(
                 f"`line summary`, {count:,} units{more}",
                 f"line summary --log {log} {flags}",
                 lambda options=options: line_summary(**options),
             )
-        row(
+        yield row(
             f"`line merge`, {count:,} units",
             f"line merge {log} --log all.sqlite",
             lambda log=log: line_merge([log], log=Path("all.sqlite")),
@@ -150,5 +154,7 @@ if __name__ == "__main__":
     parts = {"correction": correction, "crashes": crash, "speed": speed}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
-            parts[part](Path(scratch))
-        print()
+            rows = parts[part](Path(scratch))
+            # The timed commands run in their workspace, as a user's do.
+            with chdir(scratch if part == "speed" else "."):
+                print_table(next(rows), rows)

@@ -19,10 +19,10 @@ WRITERS = 8
 
 @dataclass(frozen=True)
 class Outcome:
-    """What was acknowledged, and what of it is gone. `torn` kills came during a transaction."""
+    """What was acknowledged, and what of it is gone."""
 
     kills: int
-    torn: int
+    kills_with_a_journal_open: int
     units: int
     units_lost: int
     records_without_row: int
@@ -50,7 +50,7 @@ def run(workspace: Path, name: str, rounds: int) -> Outcome:
     """Kill every writer at a random moment while the rest go on, `rounds` times over."""
     chance = random.Random(0)
     acknowledged: list[list[str]] = []
-    torn = 0
+    kills_with_a_journal_open = 0
     for turn in range(rounds):
         command = [sys.executable, "-m", "benchmarks.line.crashes", workspace, name]
         writers = [
@@ -68,7 +68,7 @@ def run(workspace: Path, name: str, rounds: int) -> Outcome:
                 time.sleep(chance.uniform(0, 0.1))
                 if writer.poll() is not None:
                     raise RuntimeError("A writer ended of itself.")
-                torn += _kill_within_a_transaction(writer, workspace)
+                kills_with_a_journal_open += _kill_within_a_transaction(writer, workspace)
         finally:
             for writer in writers:
                 writer.kill()
@@ -88,7 +88,7 @@ def run(workspace: Path, name: str, rounds: int) -> Outcome:
     chosen = [writer for kind, writer in acknowledged if kind == "golden"]
     return Outcome(
         kills=rounds * WRITERS,
-        torn=torn,
+        kills_with_a_journal_open=kills_with_a_journal_open,
         units=len(units),
         units_lost=sum(serial not in logged or serial not in records for serial in units),
         records_without_row=sum(logged.get(serial) != data for serial, data in records.items()),

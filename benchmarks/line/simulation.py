@@ -10,7 +10,7 @@ from sensorkit.api.line_unit import line_read, line_unit
 from sensorkit.capture.layout import Layout
 from sensorkit.line import log
 from sensorkit.profile.line_settings import LineSettings
-from sensorkit.profile.store import load_profile, update_profile
+from sensorkit.profile.store import load_profile
 
 BLACK_DN, WHITE_DN = 64, 1023
 GOLDEN = {"r_over_g": 0.55, "b_over_g": 0.62, "gr_over_gb": 1.0, "level": 0.6}
@@ -56,7 +56,6 @@ def write_flat(
 
 def set_up_line(workspace: Path, name: str, size_px: tuple[int, int] = SIZE_PX) -> LineSettings:
     """Give a profile, which is made if need be, the simulated golden module."""
-    update_profile(workspace, name, lambda profile: profile)
     golden = write_flat(workspace / "golden.raw", size_px, seed=2**31)
     line_golden([golden], profile=name, layout=layout_of(size_px), workspace=workspace)
     return load_profile(workspace, name).line

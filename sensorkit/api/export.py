@@ -6,9 +6,11 @@ from pathlib import Path
 
 from sensorkit.errors import UsageError
 from sensorkit.export.bundle import render_bundle
+from sensorkit.export.curve import origin_warnings
 from sensorkit.export.folder import replace_files, write_sets
 from sensorkit.export.formats import FORMATS, Request, parse_formats
 from sensorkit.export.manifest import earlier_hashes
+from sensorkit.lights import D65
 from sensorkit.profile.store import load_profile
 
 
@@ -66,10 +68,8 @@ def export(
         free = bundle.files if force else ()
         warnings = replace_files(out, bundle.files, earlier_hashes(out), free=free)
     warnings += [warning for part in parts for warning in part.warnings]
-    if {"onnx", "c"} & set(names or FORMATS) and (
-        (origin := request.model.card.measurement.origin) != "measured"
-    ):
-        warnings.append(f"The white point under D65 is {origin}, not measured from a real capture.")
+    if {"onnx", "c"} & set(names or FORMATS):
+        warnings += origin_warnings({D65: request.profile.require(D65)})
     return Exported(
         profile=profile,
         folder=out,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sensorkit.capture.layout import NO_LAYOUT, Layout
-from sensorkit.errors import SensorkitError
+from sensorkit.errors import SensorkitError, suggest
 from sensorkit.files import file_sha256, timestamp
 from sensorkit.lights import D65
 from sensorkit.line.captures import capture_paths, read_flat, text_of
@@ -22,7 +22,7 @@ from sensorkit.profile.line_settings import (
     require_region,
 )
 from sensorkit.profile.schema import Profile
-from sensorkit.profile.store import load_profile, update_profile
+from sensorkit.profile.store import load_profile, profile_names, profile_path, update_profile
 from sensorkit.progress import Progress, no_progress
 
 SMALL_BATCH = 10
@@ -69,7 +69,7 @@ def line_golden(
     workspace: Path = Path(),
     progress: Progress = no_progress,
 ) -> GoldenChoice:
-    """Store, in a profile, the module at the centre of a batch of flat fields.
+    """Store, in a profile that may be new, the module at the centre of a batch of flat fields.
 
     Args:
         captures: one flat field for each module, or folders of them.
@@ -77,7 +77,9 @@ def line_golden(
         tolerances_pct: fields of Tolerances to change. What is not given stays as it was.
         record_layout: generic, rockchip or a layout file.
     """
-    before = load_profile(workspace, profile)
+    # The chart is best shot with the golden module, so the profile need not exist yet.
+    is_new = not profile_path(workspace, profile).exists()
+    before = Profile(name=profile) if is_new else load_profile(workspace, profile)
     line = before.line
     if region_pct is None:
         region_pct = line.golden.region_pct if line else DEFAULT_REGION_PCT
@@ -90,7 +92,8 @@ def line_golden(
 
     paths = capture_paths(captures)
     flats, layouts, refusals = {}, {}, {}
-    warnings: list[str] = []
+    near = suggest(profile, profile_names(workspace)) if is_new else ""
+    warnings = [f"Made a new profile, {profile}. {near}".strip()] if is_new else []
     for done, path in enumerate(paths, 1):
         try:
             frame = read_flat(path, layout, before)
@@ -174,8 +177,8 @@ def _advice(before: Profile, settings: LineSettings) -> list[str]:
         )
     if D65 in before.current:
         advice.append(
-            f"Units are corrected to {golden.module}. Unless the profile's chart was shot with "
-            "that very module, shoot it with that one, then measure and build the model again."
+            f"The profile already has a D65 white point. Unless that is from {golden.module} "
+            "itself, shoot the chart with it, then measure and build the model again."
         )
     return advice
 

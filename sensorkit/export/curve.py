@@ -71,6 +71,14 @@ def usable_lights(profile: Profile) -> dict[str, Measurement]:
     return own or profile.current
 
 
+def origin_warnings(lights: dict[str, Measurement]) -> list[str]:
+    return [
+        f"The white point under {name} is {each.origin}, not measured from a real capture."
+        for name, each in lights.items()
+        if each.origin != "measured"
+    ]
+
+
 def missing_light(profile: Profile, light: str, lack: str) -> SensorkitError:
     """Return the error that says which capture a format needs."""
     return SensorkitError(
@@ -113,11 +121,7 @@ def white_point_curve(profile: Profile) -> Curve:
     cct_k = _sample_kelvins(knots)
     ratios = _interpolate(knots, cct_k)
     offsets = [0.0, *(_offset_to_purple(ratios, each) for each in left_off.values())]
-    warnings = [
-        f"The white point under {name} is {each.origin}, not measured from a real capture."
-        for name, each in lights.items()
-        if each.origin != "measured"
-    ]
+    warnings = origin_warnings(lights)
     if 1e6 / cct_k[0] + REACH_MIRED < 1e6 / MODE_RANGES_K["tungsten"][0]:
         warnings.append("The curve does not reach tungsten light; a capture under A extends it.")
     return Curve(

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from sensorkit.export.curve import missing_light
+from sensorkit.export.curve import missing_light, origin_warnings
 from sensorkit.export.matrices import D50_XYZ, balanced_to_xyz, lights_with_matrices
 from sensorkit.export.rendered import Rendered
 from sensorkit.lights import D65
@@ -44,7 +44,8 @@ def render(profile: Profile) -> Rendered:
         entries[COLOR_MATRIX_1 + index] = _matrix(xyz_to_camera / (xyz_to_camera @ D50_XYZ).max())
         entries[FORWARD_MATRIX_1 + index] = _matrix(balanced_to_xyz(measured[name], D50_XYZ))
         entries[CALIBRATION_ILLUMINANT_1 + index] = (SHORT, 1, struct.pack("<H", code))
-    return Rendered({f"{profile.name}.dcp": _directory(entries)})
+    warnings = origin_warnings({name: measured[name] for name, _ in chosen})
+    return Rendered({f"{profile.name}.dcp": _directory(entries)}, tuple(warnings))
 
 
 def _text(text: str) -> Entry:

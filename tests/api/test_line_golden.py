@@ -63,6 +63,13 @@ def test_choosing_again_keeps_the_settings_and_the_earlier_module(cli):
     assert (line.record.name, line.earlier_goldens[0].module) == ("rockchip", "golden")
 
 
+def test_the_golden_module_may_come_before_any_chart(cli):
+    outcome = cli("line", "golden", write_flat(Path("a.raw")), "--profile", "can", *DUMP.split())
+
+    assert outcome.code == 0 and "new profile, can. Did you mean cam?" in outcome.err
+    assert cli("profile", "show", "can").code == cli("profile", "list").code == 0
+
+
 def test_a_black_level_given_for_the_goldens_dng_holds_for_every_unit(cli):
     Path("a.dng").write_bytes(encode_dng(flat_dn(), "RGGB", "Cam", [(50717, "H", 1, 1023)]))
     cli(*GOLDEN, "a.dng", "--black", BLACK_DN)
