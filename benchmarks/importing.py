@@ -140,7 +140,6 @@ def import_all(folder: Path, black_dn: int, workspace: Path) -> None:
 def drop_from_page_cache(paths: list[Path]) -> None:
     for path in paths:
         with path.open("rb") as file:
-            os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
@@ -148,6 +147,7 @@ def beside_decoding(scratch: Path):
     for title, count, height, width, suffix, black_dn, write, decode in CASES:
         folder, workspace = scratch / "scenes", scratch / "workspace"
         paths = make_folder(folder, count, height, width, suffix, black_dn, write, shutil.copy)
+        os.sync()  # Pages that are not written yet cannot be dropped.
         row = [f"{count:,} {title}"]
         for prepare in (drop_from_page_cache, len):
             decoding, importing = [], []

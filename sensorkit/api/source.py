@@ -1,5 +1,6 @@
 """`sensorkit source`: import labelled scenes once, list them and remove them."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from sensorkit.capture.frame import Frame
 from sensorkit.capture.layout import NO_LAYOUT, Layout
 from sensorkit.chromaticity import WhitePoint
 from sensorkit.dataset.cache import delete_source, import_source, unfinished_names
+from sensorkit.dataset.importer import printable
 from sensorkit.dataset.labels import Rgb
 from sensorkit.dataset.listing import LeftOut
 from sensorkit.dataset.scenes import DatasetInfo
@@ -94,7 +96,8 @@ def add_source(
             f"{folder} is not a folder.",
             "Name the folder of scenes; unpack it first if it is an archive.",
         )
-    name = name or camera or folder.resolve().name
+    licence = licence and printable(licence)
+    name = name or _name_from(camera or folder.resolve().name)
     info = DatasetInfo(name=name, licence=licence, white_points={D65: d65} if d65 else {})
     sensor = load_profile(workspace, profile) if profile else None
     if sensor:
@@ -150,6 +153,15 @@ def remove_source(name: str, *, workspace: Path = Path()) -> RemovedSource:
     """Delete a source's cache. Its folder of scenes, and models built from it, stay."""
     delete_source(name, workspace)
     return RemovedSource(name=name)
+
+
+def _name_from(title: str) -> str:
+    """Return a folder's or a camera's name as one that a source may have.
+
+    >>> _name_from("SimpleCube++"), _name_from("old sensor (2)")
+    ('SimpleCube-plus-plus', 'old sensor _2')
+    """
+    return re.sub(r"[^\w .-]", "_", title.replace("+", "-plus")).strip(" ._-") or title
 
 
 def _source_of(manifest: Manifest) -> Source:

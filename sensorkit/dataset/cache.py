@@ -170,7 +170,7 @@ def _commit(
         left_out_count=len(imported.index.left_out),
         imported_at=timestamp(),
         inputs_sha256={printable(str(p.resolve())): file_sha256(p) for p in listing.inputs},
-        given=given,
+        given=replace(given, labels=given.labels and printable(given.labels)),
         grids_id=grids_id,
         index_id=_short_hash(index),
     )

@@ -73,6 +73,7 @@ def read_description(path: Path, name: str) -> Description:
     try:
         found = msgspec.convert(_known_fields(given), _Fields, strict=False)
         require_known_version(path, found.format_version, FORMAT_VERSION)
+        msgspec.json.encode(found)  # Refuses text that is not Unicode, such as half an emoji.
         layout = _layout(found)
         white_points, warnings = _white_points(found.white_points or {}, path)
         if found.xyz_to_camera_d65 and not np.isfinite(found.xyz_to_camera_d65).all():

@@ -25,8 +25,9 @@ def to_stored(camera_rgb: np.ndarray) -> np.ndarray:
 
 def to_full_scale(camera_rgb: np.ndarray) -> np.ndarray:
     """Return a non-negative image as 16-bit values, the largest at full scale."""
-    scale = FULL_SCALE / (float(camera_rgb.max()) or 1)
-    return np.rint(camera_rgb * scale).astype(STORED, order="C")
+    return np.rint(camera_rgb / (float(camera_rgb.max()) or 1) * FULL_SCALE).astype(
+        STORED, order="C"
+    )
 
 
 def fingerprint(stored: bytes | memoryview) -> int:

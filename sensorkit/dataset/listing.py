@@ -20,7 +20,7 @@ RENDERED_SUFFIXES = {".jpg", ".jpeg", ".heic", ".webp", ".gif", ".bmp"}
 _SIDE_SUFFIXES = {
     "", ".csv", ".tsv", ".txt", ".json", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".ini", ".md",
     ".pdf", ".html", ".log", ".py", ".m", ".mat", ".sh", ".zip", ".7z", ".gz", ".xls", ".xlsx",
-    ".ods", ".db", ".bak", ".wp", ".ccm", ".pp3",
+    ".ods", ".db", ".bak", ".wp", ".ccm", ".pp3", ".npz", ".onnx", ".u16", ".jsonl",
 }  # fmt: skip
 
 

@@ -48,10 +48,11 @@ class Reading:
     find_chart: ChartFinder | None = None
 
     @cached_property
-    def changes_nothing(self) -> bool:
-        """Whether 16-bit RGB is already what a grid is made of."""
-        white_dn = self.layout.white_dn or FULL_SCALE
-        return not (any(self.layout.black_dn or ()) or white_dn < FULL_SCALE or self.find_chart)
+    def whole_levels_dn(self) -> tuple[int, int] | None:
+        """The black and white of 16-bit RGB, if each is one whole number."""
+        black, *others = set(self.layout.black_dn or (0,))
+        white = min(self.layout.white_dn or FULL_SCALE, FULL_SCALE)
+        return None if others or black % 1 or black >= white else (int(black), int(white))
 
 
 class Decoded(NamedTuple):
@@ -79,9 +80,12 @@ def read_scene(path: Path, reading: Reading, mask: Box | None = None) -> Decoded
     samples = _plain_rgb(path, reading)
     if samples is None:
         frame = read_capture(path, reading.layout, reading.remembered)
-    elif reading.changes_nothing and not mask and samples.dtype == np.uint16:
-        return Decoded(_not_blank(path, to_stored(samples)))
     else:
+        levels_dn = reading.whole_levels_dn
+        if levels_dn and samples.dtype == np.uint16 and not (mask or reading.find_chart):
+            black_dn, white_dn = levels_dn
+            if white_dn == FULL_SCALE or samples.max() <= white_dn:  # Or the levels need checking.
+                return Decoded(_not_blank(path, to_stored(_less_black(samples, black_dn))))
         frame = _frame_of(path, samples, reading.layout)
     eight_bit = _is_plain_rgb(frame) and frame.samples.itemsize == 1
     if eight_bit and not (reading.linear or (reading.layout.white_dn or FULL_SCALE) < 256):
@@ -96,6 +100,7 @@ def read_scene(path: Path, reading: Reading, mask: Box | None = None) -> Decoded
         mask = _box_around(outline_px)
     camera_rgb = frame_rgb(frame)
     if mask:
+        camera_rgb = np.require(camera_rgb, requirements="W")  # It may be the file itself.
         _mask_cells(camera_rgb, mask, frame)
     return Decoded(_not_blank(path, to_stored(camera_rgb)), frame.camera.name, chart_rgb)
 
@@ -158,9 +163,19 @@ def frame_rgb(frame: Frame) -> np.ndarray:
     black_dn = np.array(frame.black_dn, np.float32)[[0, 1, 3]]
     # A float file's white is only assumed to be 1, and clipping to that could flatten it.
     white_dn = math.inf if frame.white_dn == 1 else frame.white_dn
-    if samples.dtype == np.uint16 and (black_dn == (black := int(black_dn[0]))).all():
-        return np.clip(samples, black, int(min(white_dn, FULL_SCALE))) - black  # Stays exact.
-    return np.clip(samples, black_dn, white_dn) - black_dn
+    if samples.dtype != np.uint16 or np.ptp(black_dn) or black_dn[0] % 1:
+        return np.clip(samples, black_dn, white_dn) - black_dn
+    if white_dn < FULL_SCALE and samples.max() > white_dn:
+        samples = np.minimum(samples, int(white_dn))
+    return _less_black(samples, int(black_dn[0]))
+
+
+def _less_black(samples: np.ndarray, black_dn: int) -> np.ndarray:
+    """Subtract in whole numbers, which stay exact."""
+    if not black_dn:
+        return samples
+    # Numpy's maximum is three times quicker beside a row than beside a number.
+    return np.maximum(samples, np.full(samples.shape[1:], black_dn, np.uint16)) - black_dn
 
 
 def sample_frames(frames: np.ndarray) -> np.ndarray:

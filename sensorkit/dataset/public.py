@@ -4,7 +4,6 @@ Each reader takes a folder and its files. It returns a listing for each camera t
 or nothing when the layout is not its own. docs/datasets.md names the source of each fact.
 """
 
-import io
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -32,9 +31,10 @@ from sensorkit.dataset.listing import (
     split_name,
     unlabelled,
 )
+from sensorkit.dataset.matlab import read_variables
 from sensorkit.dataset.pixels import read_array
 from sensorkit.dataset.scenes import DatasetInfo
-from sensorkit.errors import SensorkitError
+from sensorkit.errors import SensorkitError, UsageError
 from sensorkit.files import read_bytes, read_json
 
 _TAU = DatasetInfo(
@@ -70,6 +70,13 @@ _INFO_BY_PREFIX = {
     "samsungnx2000_": replace(_NUS, camera="samsung_nx2000"),
     "sonya57_": replace(_NUS, camera="sony_a57"),
 }
+_NUS_VARIABLES = (
+    "all_image_names",
+    "groundtruth_illuminants",
+    "CC_coords",
+    "darkness_level",
+    "saturation_level",
+)
 _CUBE_LEVELS = Layout(black_dn=(2048.0,))
 # The SpyderCube is fixed to the camera, in the lower right corner of every frame.
 _CUBE_PLUS_MASK = Box(1050 / 1732, 1, 2050 / 2601, 1, relative=True)
@@ -269,28 +276,25 @@ def nus(folder: Path, files: list[str]) -> list[Listing]:
 
 
 def _read_nus_table(table: Path) -> tuple[list[Label], list[Box], Layout]:
-    from scipy.io import loadmat
-
-    data = read_bytes(table, max_bytes=MAX_TABLE_BYTES)
     try:
-        mat = loadmat(io.BytesIO(data), squeeze_me=True)
+        mat = read_variables(read_bytes(table, max_bytes=MAX_TABLE_BYTES), _NUS_VARIABLES)
+        names, illuminants, boxes, (black_dn,), (white_dn,) = mat.values()
+        layout = Layout(black_dn=(float(black_dn),), white_dn=float(white_dn))
         rows = zip(
-            np.ravel(mat["all_image_names"]),
-            np.reshape(mat["groundtruth_illuminants"], (-1, 3)).astype(float).tolist(),
-            np.reshape(mat["CC_coords"], (-1, 4)).astype(int).tolist(),
+            names,
+            np.reshape(illuminants, (-1, 3)).astype(float).tolist(),
+            np.reshape(boxes, (-1, 4)).astype(int).tolist(),
             strict=True,
         )
         labels, masks = [], []
         for line, (name, rgb, (top, bottom, left, right)) in enumerate(rows, 1):
             labels.append(Label(line, str(name).strip(), to_illuminant(rgb)))
             masks.append(Box(top - 1, bottom, left - 1, right))  # MATLAB counts from 1.
-        black_dn, white_dn = float(mat["darkness_level"]), float(mat["saturation_level"])
-    except Exception as error:  # SciPy reports a damaged file with any kind of exception.
-        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+    except (ValueError, TypeError, UsageError) as error:
         raise bad_labels(
-            f"{table} is not NUS-8's ground truth: {problem}.", "Download it again."
+            f"{table} is not NUS-8's ground truth: {str(error).rstrip('.')}.", "Download it again."
         ) from error
-    return labels, masks, Layout(black_dn=(black_dn,), white_dn=white_dn)
+    return labels, masks, layout
 
 
 READERS = (nus, cube_plus, cube_plus_plus, dmcc, c5, intel_tau)

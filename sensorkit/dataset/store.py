@@ -103,15 +103,15 @@ def open_scenes(
     folder = Path(name_or_dir)
     if isinstance(name_or_dir, str) and name_or_dir in (BUILTIN, *source_names(workspace)):
         home = source_folder(workspace, name_or_dir)
-        if folder.is_dir() and folder.resolve() not in (
-            Path(read_manifest(home).folder),
-            home.resolve(),
-        ):
-            raise SensorkitError(
-                "source_ambiguous",
-                f"{name_or_dir!r} is both a folder here and a source imported from elsewhere.",
-                f"Write ./{name_or_dir} for the folder, or {home} for the source.",
-            )
+        if folder.is_dir() and folder.resolve() != home.resolve():
+            manifest = read_manifest(home)
+            if folder.resolve() != Path(manifest.folder) or _changed_inputs(manifest):
+                raise SensorkitError(
+                    "source_ambiguous",
+                    f"{name_or_dir!r} is both a folder here and a source, and they differ.",
+                    f"Write ./{name_or_dir} for the folder or {home} for the source, or import "
+                    "the folder again.",
+                )
         return _open_imported(home)
     if (folder / MANIFEST).is_file() and any(folder.glob("grids-*.u16")):
         return _open_imported(folder)
@@ -160,10 +160,17 @@ def _open_imported(home: Path) -> Scenes:
     changed = tuple(
         f"{path} has changed since source {manifest.info.name!r} was imported. To use the "
         "change, run `sensorkit source add` on its folder again."
-        for path, sha256 in manifest.inputs_sha256.items()
-        if Path(path).is_file() and file_sha256(Path(path)) != sha256
+        for path in _changed_inputs(manifest)
     )
     return scenes_of(manifest.info, index, grids, changed)
+
+
+def _changed_inputs(manifest: Manifest) -> list[str]:
+    return [
+        path
+        for path, sha256 in manifest.inputs_sha256.items()
+        if Path(path).is_file() and file_sha256(Path(path)) != sha256
+    ]
 
 
 def scenes_of(

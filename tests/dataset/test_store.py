@@ -61,6 +61,18 @@ def test_any_size_becomes_the_grid_of_the_whole_frame(tmp_path, shape, suffix, b
     np.testing.assert_allclose(all_grids(open_scenes(tmp_path, tmp_path)), expected, atol=1e-5)
 
 
+def test_levels_are_applied_to_thumbnails_and_checked_against_them(tmp_path):
+    images = write_folder(tmp_path, 2, lambda image: image // 64 + 64, black_level=64) // 64
+    for white_dn in (1023, 800):
+        (tmp_path / "dataset.json").write_text(f'{{"black_level": 64, "white_level": {white_dn}}}')
+        expected = to_peak(images.clip(0, white_dn - 64))
+        np.testing.assert_allclose(all_grids(open_scenes(tmp_path, tmp_path)), expected, atol=1e-7)
+
+    (tmp_path / "dataset.json").write_text('{"white_level": 255}')
+    with pytest.raises(SensorkitError, match="far above the white level"):
+        open_scenes(tmp_path, tmp_path)
+
+
 def test_everything_that_is_left_out_is_named(tmp_path):
     write_folder(tmp_path, 7)
     (tmp_path / "000.png").unlink()
