@@ -11,7 +11,7 @@ from sensorkit.errors import UsageError
 from sensorkit.files import write_atomic
 from sensorkit.line.log import Entry, clean_label, log_path, merge_logs, open_log, unit_history
 from sensorkit.line.selection import Selection, load_results
-from sensorkit.line.statistics import Figures, figures, figures_by_station
+from sensorkit.line.statistics import Figures, figures, figures_by_station, station_gap
 from sensorkit.line.tables import results_csv as encode_results
 from sensorkit.line.tables import summary_csv
 from sensorkit.profile.line_settings import METRIC_LABELS
@@ -114,6 +114,12 @@ def line_summary(
         for each in stations
         for name, metric in each.metrics.items()
         if metric.drifting
+    ]
+    warnings += [
+        f"{METRIC_LABELS[name]} is {gap[2]:.2f}% higher at {gap[0]} than at {gap[1]}. If their "
+        "lamps differ, so do the corrections that they write: test one unit on both."
+        for name in ("r_over_g", "b_over_g")
+        if (gap := station_gap(stations, name))
     ]
     if results.limits_changed:
         warnings.append(

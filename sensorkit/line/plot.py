@@ -22,6 +22,7 @@ MAX_LABEL_CHARS = 24
 LIMIT_STYLE: dict[str, Any] = {"color": "#b2182b", "linestyle": "--", "linewidth": 1}
 STYLE: Any = {
     "text.parse_math": False,  # A name with dollar signs stays text.
+    "svg.fonttype": "none",  # A browser has fonts for the scripts that matplotlib's lacks.
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -37,7 +38,7 @@ def draw_summary(results: Results, overall: Figures, file_format: str) -> bytes:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(10, 10.5))
-        margins = {"left": 0.07, "right": 0.97, "top": 0.89, "bottom": 0.05}
+        margins = {"left": 0.07, "right": 0.97, "top": 0.88, "bottom": 0.05}
         axes = figure.subplots(
             5, 2, width_ratios=(5, 2), gridspec_kw=margins | {"hspace": 0.42, "wspace": 0.16}
         )
@@ -78,14 +79,14 @@ def _draw_trends(figure: Figure, axes: np.ndarray, results: Results) -> None:
             ConciseDateFormatter(locator, show_offset=trend is axes[-1])
         )
         trend.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes[0].set_title("First-pass yield, %")
+    which = "" if len(shown) == len(results.stations) else f", at the {len(shown)} busiest stations"
+    axes[0].set_title(f"First-pass yield, %{which}")
     lowest = min(axes[0].dataLim.y0, 99)
     axes[0].set_ylim(lowest - (100 - lowest) / 15, 100 + (100 - lowest) / 15)
     axes[-1].set_xlabel("Time of test, UTC. Each point is the mean of a run of units.", loc="left")
-    title = None if len(shown) == len(results.stations) else f"The {len(shown)} busiest stations"
     names = [results.stations[station][:MAX_LABEL_CHARS] for station in shown]
-    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (0.06, 0.938)}
-    figure.legend(axes[0].lines, names, ncols=4, frameon=False, title=title, **place)
+    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (0.06, 0.935)}
+    figure.legend(axes[0].lines, names, ncols=4, frameon=False, **place)
 
 
 def _run_means(values: np.ndarray) -> list[float]:

@@ -1,16 +1,16 @@
 """Yield, process capability and drift."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sensorkit.line.selection import Results
 
-# Drift is called real when chance is an unlikely cause, and it eats into the limits.
-DRIFT_STANDARD_ERRORS = 4.0
-DRIFT_SHARE_OF_TOLERANCE = 0.1
-MIN_UNITS_FOR_DRIFT = 10
+SHIFT_STANDARD_ERRORS = 4.0
+SHIFT_SHARE_OF_TOLERANCE = 0.1
+MIN_UNITS_FOR_SHIFT = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,12 +96,11 @@ def capability(values: np.ndarray, day: np.ndarray, low: float, high: float) -> 
         # Equal values would otherwise leave a rounding error, and a Cpk of 1e13.
         deviation = float(values.std(ddof=1)) if np.ptp(values) else 0.0
         cpk = min(high - mean, mean - low) / (3 * deviation) if deviation else None
-    if mean and count >= MIN_UNITS_FOR_DRIFT and np.ptp(day) > 0:
+    if mean and count >= MIN_UNITS_FOR_SHIFT and np.ptp(day) > 0:
         time = (day - day.mean()) / np.ptp(day)
         rise = float(time @ (values - mean) / (time @ time))
         error = np.sqrt(np.sum((values - mean - rise * time) ** 2) / (count - 2) / (time @ time))
-        least = max(DRIFT_STANDARD_ERRORS * error, DRIFT_SHARE_OF_TOLERANCE * (high - low) / 2)
-        drift_pct, drifting = 100 * rise / mean, bool(abs(rise) > least)
+        drift_pct, drifting = 100 * rise / mean, _is_real(rise, error, high - low)
     return Capability(
         count=count,
         low=low,
@@ -112,3 +111,28 @@ def capability(values: np.ndarray, day: np.ndarray, low: float, high: float) -> 
         drift_pct=drift_pct,
         drifting=drifting,
     )
+
+
+def station_gap(stations: Sequence[Figures], name: str) -> tuple[str, str, float] | None:
+    """Return the highest and lowest station and their gap in percent, if they really differ."""
+    ranked = sorted(
+        (metric.mean, metric.deviation**2 / metric.count, each.station or "")
+        for each in stations
+        for metric in [each.metrics[name]]
+        if metric.count >= MIN_UNITS_FOR_SHIFT and metric.mean and metric.deviation is not None
+    )
+    if not ranked:
+        return None
+    (least, least_variance, lowest), (most, most_variance, highest) = ranked[0], ranked[-1]
+    limits = stations[0].metrics[name]
+    if not _is_real(
+        most - least, np.sqrt(least_variance + most_variance), limits.high - limits.low
+    ):
+        return None
+    return highest, lowest, 100 * (most / least - 1)
+
+
+def _is_real(shift: float, standard_error: float, limits_width: float) -> bool:
+    """A shift counts when chance is an unlikely cause, and it eats into the limits."""
+    least = max(SHIFT_STANDARD_ERRORS * standard_error, SHIFT_SHARE_OF_TOLERANCE * limits_width / 2)
+    return bool(abs(shift) > least)

@@ -84,6 +84,19 @@ def test_a_planted_drift_is_found_at_its_station_alone(cli, settings):
     assert "station-4" in outcome.err and "<svg" in Path("a.svg").read_text()
 
 
+@pytest.mark.parametrize(("second_lamp", "warned"), [(1.002, False), (1.02, True)])
+def test_stations_whose_lamps_differ_are_named(settings, second_lamp, warned):
+    with open_log(LOG, write=True) as db:
+        for station, lamp in (("one", 1), ("two", second_lamp)):
+            for index, unit in enumerate([0.499, 0.501, 0.501, 0.499] * 5):
+                row = entry(f"{station}{index}", station=station, r_over_g=unit * lamp)
+                add_entry(db, row, "cam", settings)
+
+    starts = [warning[:39] for warning in line_summary().warnings]
+
+    assert starts == (["R/G is 2.00% higher at two than at one."] if warned else [])
+
+
 def test_two_products_are_never_mixed_and_changed_limits_are_said(cli, settings, four_units):
     tighter = replace(settings, tolerances_pct=Tolerances(r_over_g=2))
     with open_log(LOG, write=True) as db:
