@@ -14,14 +14,21 @@ from sensorkit.dmcc.stepping import cumulative, draw, normal, uniform
 from sensorkit.grid import GRID_PX
 
 SMALLEST_CROP = 0.65
-TURNED_SHARE = 0.3
+CLOSE_UP_SHARE = 0.02
+TURNED_SHARE = 0.1
 RELIT_SHARE = 0.3
+MASKED_SHARE = 0.4
 AVERAGED_SHARE = 0.4
+# Standard deviations, in natural logarithms or as shares of a channel.
 JITTER = 0.03
 CROSSTALK = 0.06
 SATURATION = 0.08
+SURFACE_CROSSTALK = 0.04
+CONTRAST = 0.18
+SHADING = 0.25
+NOISE = 0.08
 WARMTH_BIN = 0.15
-RARITY_POWER = 0.5
+RARITY_POWER = 0.4
 # Neighbouring channels overlap far more than red and blue do.
 CROSSTALK_PATTERN = ((0.0, 1.0, 0.4), (0.7, 0.0, 1.0), (0.4, 1.0, 0.0))
 SATURATION_PATTERN = ((0.0, 1.0, 0.2), (0.5, 0.0, 0.7), (0.2, 1.0, 0.0))
@@ -71,8 +78,8 @@ class Augmenter:
 
     def __init__(self, lights: Lights, generator: torch.Generator) -> None:
         self._lights, self._generator = lights, generator
-        self._crosstalk = CROSSTALK * lights.rgb.new_tensor(CROSSTALK_PATTERN)
-        self._saturation = SATURATION * lights.rgb.new_tensor(SATURATION_PATTERN)
+        self._crosstalk = lights.rgb.new_tensor(CROSSTALK_PATTERN)
+        self._saturation = lights.rgb.new_tensor(SATURATION_PATTERN)
 
     def views(
         self, pixels: Tensor, scenes: Tensor, lights_rgb: Tensor, side_px: int
@@ -87,18 +94,38 @@ class Augmenter:
         generator, count = self._generator, len(scenes)
         others_rgb = self._lights.rgb[draw(self._lights.shares, count, generator)]
         lights_rgb = torch.where(uniform(generator, count, 1) < RELIT_SHARE, others_rgb, lights_rgb)
-        to_sensor = self._other_sensors(count) * lights_rgb[:, None]
+        to_sensor = self._mixing(count, CROSSTALK, SATURATION) * lights_rgb[:, None]
+        to_sensor = to_sensor @ self._mixing(count, SURFACE_CROSSTALK, 0.0)
         seen_rgb = to_sensor.sum(2)
         truth_rgb = torch.maximum(seen_rgb, 0.6 * lights_rgb)
         truth_rgb = truth_rgb * chroma_to_rgb(JITTER * normal(generator, count, 2))
         to_sensor = to_sensor * (truth_rgb / seen_rgb)[..., None]
-        planes = (to_sensor @ self._crops(pixels, scenes, side_px)).clamp_(min=0)
-        return _averaged(planes.view(count, 3, side_px, side_px)), log_chroma(truth_rgb)
+        planes = (to_sensor @ self._crops(pixels, scenes, side_px)).view(count, 3, side_px, side_px)
+        return _averaged(self._exposed(planes.abs_())), log_chroma(truth_rgb)
+
+    def _exposed(self, planes: Tensor) -> Tensor:
+        """Vary what leaves the light's colour alone: contrast, shading, noise and a masked patch."""
+        generator, (count, _, side_px, _) = self._generator, planes.shape
+        across = torch.linspace(-1, 1, side_px, device=planes.device)
+        slope, bend = SHADING * normal(generator, 2, 2, count, 1, 1, 1)
+        shade_x, shade_y = slope * across + bend * across.square()
+        contrast = CONTRAST * normal(generator, count, 1, 1, 1)
+        gain = ((planes[:, 1:2] + 1e-4).log() * contrast + shade_x + shade_y.mT).exp()
+        centre, reach, masked, grain = uniform(generator, 4, 2, count, 1, 1, 1)
+        reach = (0.1 + 0.4 * reach) * (masked[0] < MASKED_SHARE)
+        inside_x, inside_y = (across + 1 - 2 * centre).abs() < reach
+        planes = planes * (gain * ~(inside_x & inside_y.mT))
+        # Shot noise. One field serves the whole batch, since drawing is the costly part.
+        level = NOISE * grain[0].square() * planes.mean((1, 2, 3), keepdim=True).sqrt()
+        noise = normal(generator, 3, side_px, side_px)
+        return planes.addcmul_(planes.sqrt() * level, noise).abs_()
 
     def _crops(self, pixels: Tensor, scenes: Tensor, side_px: int) -> Tensor:
         """Return (K, 3, side²) point samples of random windows, mirrored and sometimes turned."""
         size, offset, mirror, turn = uniform(self._generator, 4, len(scenes), 2, 1)
-        size = SMALLEST_CROP + (1 - SMALLEST_CROP) * size
+        # Close-ups of one surface teach the model to fall back on the usual lights, and say so.
+        close_up = uniform(self._generator, len(scenes), 1, 1) < CLOSE_UP_SHARE
+        size = torch.where(close_up, 0.1 * size, SMALLEST_CROP + (1 - SMALLEST_CROP) * size)
         steps = (torch.arange(side_px, device=scenes.device) + 0.5) / side_px
         rows, columns = (
             ((offset * (1 - size) + steps * size) * GRID_PX).long().clamp(max=GRID_PX - 1).unbind(1)
@@ -113,10 +140,10 @@ class Augmenter:
         crops = pixels.index_select(0, places.flatten()).view(len(scenes), -1, 3)
         return crops.float().transpose(1, 2)
 
-    def _other_sensors(self, count: int) -> Tensor:
-        """Return (K, 3, 3) matrices that keep D65 white and stand in for other colour filters."""
-        leaks = self._crosstalk * normal(self._generator, count, 3, 3)
-        leaks = leaks + self._saturation * normal(self._generator, count, 1, 1)
+    def _mixing(self, count: int, crosstalk: float, saturation: float) -> Tensor:
+        """Return (K, 3, 3) matrices that keep white, and stand in for other filters or paints."""
+        leaks = crosstalk * self._crosstalk * normal(self._generator, count, 3, 3)
+        leaks = leaks + saturation * self._saturation * normal(self._generator, count, 1, 1)
         return leaks + torch.diag_embed(1 - leaks.sum(2))
 
 

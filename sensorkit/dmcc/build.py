@@ -13,7 +13,7 @@ from sensorkit.chromaticity import WhitePoint
 from sensorkit.dataset.scenes import Scenes
 from sensorkit.dmcc import fast_recipe
 from sensorkit.dmcc.chroma import chroma_to_rgb
-from sensorkit.dmcc.heads import Head, PaperHead, initialise, round_to_halves
+from sensorkit.dmcc.heads import HE_GAIN, Head, PaperHead, initialise, round_to_halves
 from sensorkit.dmcc.mapping import reconstruct_scenes
 from sensorkit.dmcc.mixture import BuiltinSource
 from sensorkit.dmcc.network import Network
@@ -127,7 +127,7 @@ def _train_fast(job: Job, white_rgb: Tensor, generator: torch.Generator) -> Trai
         head, rate = deepcopy(_builtin(job).reference), fast_recipe.TUNING_RATE
     else:
         head, rate = Head(extractor.feature_count, HIDDEN[kind]), fast_recipe.FRESH_RATE
-        initialise(head, torch.Generator().manual_seed(job.seed))
+        initialise(head, job.seed)
         head.to(job.device).standardise_to(samples.features)
     curve = fast_recipe.train_fast(
         head,
@@ -174,7 +174,7 @@ def _train_paper(job: Job, white_rgb: Tensor, generator: torch.Generator) -> Tra
         pairs.append([_relightable_builtin(job, each, white_rgb, generator) for each in shares])
     training, validation = (Relightable.join(side) for side in zip(*pairs, strict=True))
     head = PaperHead(white_rgb)
-    initialise(head.cpu(), torch.Generator().manual_seed(job.seed))
+    initialise(head.cpu(), job.seed, HE_GAIN)
     curve = train_paper(
         head.to(job.device),
         training,

@@ -10,14 +10,18 @@ from sensorkit.dmcc.chroma import chroma_to_rgb, log_chroma
 from sensorkit.dmcc.picked import features_to_chromas
 from sensorkit.runtime.limits import LIMITS
 
+HE_GAIN = 2**0.5
+GENTLE_GAIN = 0.6
 PAPER_WIDTHS = (8, 11, 11, 11, 11, 11, 11, 2)
 
 
-def initialise(module: nn.Module, generator: torch.Generator) -> None:
-    """Draw He weights from a CPU generator, so that a seed starts alike on every device."""
+def initialise(module: nn.Module, seed: int, gain: float = GENTLE_GAIN) -> None:
+    """Draw weights on the CPU, so that a seed starts alike on every device."""
+    generator = torch.Generator().manual_seed(seed)
     for layer in module.modules():
         if isinstance(layer, nn.Linear | nn.Conv2d):
-            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu", generator=generator)
+            spread = gain / layer.weight[0].numel() ** 0.5
+            nn.init.normal_(layer.weight, std=spread, generator=generator)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
 

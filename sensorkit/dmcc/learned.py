@@ -1,6 +1,7 @@
 """The learned second mapping: eight colours of an image, each chosen by attention."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from torch.nn import functional
 from sensorkit.runtime.limits import LIMITS
 
 PIXEL_INPUTS = 13
-PIXEL_WIDTH = 16
+PIXEL_WIDTH = 20
 CONTEXT_WIDTH = 32
 CONTEXT_FEATURES = 6
 MAPS = 8
@@ -90,6 +91,17 @@ class LearnedExtractor(nn.Module):
         self.mix = nn.Linear(PIXEL_WIDTH, PIXEL_WIDTH)
         self.attend = nn.Linear(PIXEL_WIDTH, MAPS, bias=False)
         self.summary = nn.Linear(CONTEXT_WIDTH, CONTEXT_FEATURES)
+
+    @contextmanager
+    def batch_normalised(self) -> Iterator[None]:
+        """Add batch norm for training, and afterwards fold it into the weights."""
+        blocks = self.near, self.middle, self.far
+        pairs = [(b[1], nn.BatchNorm2d(CONTEXT_WIDTH).to(self.embed.weight.device)) for b in blocks]
+        for block, pair in zip(blocks, pairs, strict=True):
+            block[1] = nn.Sequential(*pair)
+        yield
+        for block, (convolution, norm) in zip(blocks, pairs, strict=True):
+            block[1] = nn.utils.fuse_conv_bn_eval(convolution.eval(), norm.eval())
 
     def forward(self, planes: Tensor) -> Tensor:
         inputs, chromas, usable, grey_world = describe_blocks(planes)

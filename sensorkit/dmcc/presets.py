@@ -6,8 +6,8 @@ from typing import Literal
 from sensorkit.errors import UsageError
 
 ExtractorKind = Literal["learned", "picked"]
-PRETRAINING_STEPS = 12_000
-HIDDEN: dict[ExtractorKind, tuple[int, ...]] = {"learned": (48, 40), "picked": (22, 20)}
+PRETRAINING_STEPS = 6_000
+HIDDEN: dict[ExtractorKind, tuple[int, ...]] = {"learned": (40, 32), "picked": (22, 20)}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -22,6 +23,7 @@ from sensorkit.dmcc.augment import (
 from sensorkit.dmcc.chroma import chroma_to_rgb
 from sensorkit.dmcc.fast_recipe import FRESH_RATE, errors_deg, head_loss, train_fast
 from sensorkit.dmcc.heads import initialise, round_to_halves
+from sensorkit.dmcc.learned import CONTEXT_FEATURES
 from sensorkit.dmcc.mapping import TYPICAL_WHITE
 from sensorkit.dmcc.picked import PickedExtractor
 from sensorkit.dmcc.pretrained import Parts, source_record, to_arrays, to_tensors
@@ -35,8 +37,11 @@ from sensorkit.progress import Progress
 from sensorkit.runtime.store import decode_arrays, encode_arrays
 
 BATCH = 64
-SIDE_PX = 40
-RATE = 2e-2
+# Most steps see thinned views, which cost half as much; the last see the full grid.
+THINNED_PX = 48
+THINNED_SHARE = 0.75
+CHROMA_FEATURE_SCALE = 3.0
+RATE = 1.5e-2
 WEIGHT_DECAY = 0.02
 CHECKPOINT_STEPS = 250
 RESIDENT_SCENES = 20_000
@@ -55,15 +60,17 @@ def pretrain_parts(
 ) -> tuple[Parts, list[float]]:
     """Return the trained parts, and the mean training error between checkpoints."""
     parts = Parts()
-    initialise(parts, torch.Generator().manual_seed(seed))
+    initialise(parts, seed)
+    parts.learned.reference.scale[:-CONTEXT_FEATURES] = CHROMA_FEATURE_SCALE
     parts.to(device)
     generator = torch.Generator(device).manual_seed(seed)
     white_rgb = torch.tensor(TYPICAL_WHITE.rgb, dtype=torch.float32, device=device)
     run = encode_json([steps, seed, device.type, [source_record(each).sha256 for each in sources]])
     network = nn.Sequential(parts.extractor, parts.learned.reference)
-    history_deg = _train(
-        network, sources, white_rgb, steps, generator, _Checkpoint(checkpoint, run), progress
-    )
+    with parts.extractor.batch_normalised():
+        history_deg = _train(
+            network, sources, white_rgb, steps, generator, _Checkpoint(checkpoint, run), progress
+        )
     round_to_halves(network)
 
     scene_count = sum(map(len, sources))
@@ -177,21 +184,21 @@ def _train(
     checkpoint.restore(state, generator)
     total_deg = white_rgb.new_zeros(())
 
-    def step() -> None:
+    def step(side_px: int) -> None:
         scenes = draw(pool.shares, BATCH, generator)
-        planes, chromas = augmenter.views(pool.pixels, scenes, pool.lights_rgb[scenes], SIDE_PX)
+        planes, chromas = augmenter.views(pool.pixels, scenes, pool.lights_rgb[scenes], side_px)
         outputs = network(planes)
         error_deg = errors_deg(outputs, chromas, white_rgb)
         optimiser.step(head_loss(outputs, error_deg))
         total_deg.add_(error_deg.detach().mean())
 
-    run_step = replayed(step, generator)
+    thinned, full = (replayed(partial(step, side), generator) for side in (THINNED_PX, GRID_PX))
     for start in range(int(state["steps"].item()), steps, CHECKPOINT_STEPS):
         stretch = range(start, min(start + CHECKPOINT_STEPS, steps))
         pool.load(start // CHECKPOINT_STEPS)
         for index in stretch:
             optimiser.rate.fill_(RATE * rate_share(index, steps))
-            run_step()
+            (thinned if index < THINNED_SHARE * steps else full)()
             if index % REFRESH_STEPS == 0:
                 optimiser.refresh()
             progress("Pretraining", index + 1, steps)

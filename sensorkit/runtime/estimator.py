@@ -47,13 +47,20 @@ class Estimator:
         for start in range(0, len(frames), BATCH):
             grids = reduce_to_grid(frames[start : start + BATCH])
             if unit_correction:
-                # Clipping is judged before any gain: clipped cells are lifted clear of the rest.
-                peak = np.fmax.reduce(grids, axis=(1, 2, 3), keepdims=True)
-                clipped = (grids >= CLIPPED_SHARE_OF_PEAK * peak).any(axis=3, keepdims=True)
-                grids = np.where(clipped, 4 * peak, grids * to_golden)
+                grids = _corrected(grids, to_golden)
             outputs.append(self._session.run(None, {"camera_rgb": grids}))
         illuminants_rgb, confidence = (np.concatenate(part) for part in zip(*outputs, strict=True))
         return illuminants_rgb / to_golden, confidence
+
+
+def _corrected(grids: np.ndarray, to_golden: np.ndarray) -> np.ndarray:
+    """Return a unit's grids as the golden module's, with the cells that either clips masked."""
+    both = np.stack([grids, grids * to_golden])
+    both[~np.isfinite(both)] = 0
+    peaks = both.max(axis=(2, 3, 4), keepdims=True)
+    clipped = (both >= CLIPPED_SHARE_OF_PEAK * peaks).any(axis=(0, 4))[..., None]
+    # Lifted clear of the rest, these cells and no others are what the graph takes as clipped.
+    return np.where(clipped, 2 * peaks[1], both[1])
 
 
 def _unit_to_golden(unit_correction: tuple[float, float]) -> np.ndarray:

@@ -12,7 +12,7 @@ class Limits:
     # Added to a block's level, relative to the image's mean, so that noise in black stays small.
     floor: float = 2e-3
     feature: float = 6.0
-    correction_scale: float = 0.1
+    correction_scale: float = 0.25
     # Warmth is log R/B and tint log RB/G², relative to D65. These bounds hold everything from
     # deep shade to sodium lamps, with room to spare.
     warmth: tuple[float, float] = (-1.0, 3.2)

@@ -51,6 +51,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_only_training_loads_torch(built_workspace, tmp_path):
+    workspace = str(built_workspace)
     script = f"""
 import importlib, pkgutil, sys
 sys.modules["torch"] = None
@@ -58,7 +59,7 @@ import sensorkit.api
 for module in pkgutil.iter_modules(sensorkit.api.__path__):
     importlib.import_module("sensorkit.api." + module.name)
 from sensorkit.cli.app import run
-assert run(["export", "--profile", "best", "--out", "b", "--workspace", {str(built_workspace)!r}]) == 0
+assert run(["export", "--profile", "best", "--out", "b", "--workspace", {workspace!r}]) == 0
 assert run(["verify", "b"]) == 0
 """
     done = python(script, cwd=tmp_path)
