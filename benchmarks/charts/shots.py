@@ -18,8 +18,9 @@ FAULTS = (
     *("overexposed", "clips early", "finger", "glare", "coloured flare", "mixed light", "shadow"),
     *("black too low", "black too high", "wrong CFA", "gamma", "other chart", "starved of light"),
 )
-# Green electrons in a patch's window, for a perfect white. Fewer could not give 0.3° at all.
-MIN_ELECTRONS = 300_000
+# Green electrons in the middle of a patch, for a perfect white: shot noise is then under 0.1°.
+# The fault "starved of light" covers captures with fewer.
+MIN_ELECTRONS = 500_000
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +96,7 @@ class Frame:
     def width_px(self) -> int:
         return self.samples.shape[1]
 
-    @property
+    @cached_property
     def cfa(self) -> str | None:
         """The mosaic's name; None for RGB, and for a pattern that has no name here."""
         return None if self.pattern is None else name_of_pattern(self.pattern)
@@ -104,7 +105,7 @@ class Frame:
     def corrects_shading(self) -> bool:
         return any(step.is_shading for step in self.corrections)
 
-    @property
+    @cached_property
     def tile_px(self) -> int:
         """The side of the smallest square that holds every kind of pixel."""
         sides = [side for step in self.to_levels + self.corrections for side in step.period_px]
@@ -149,7 +150,8 @@ class Frame:
         columns = _tile_lines(left, right, self.width_px, tile, max_tiles)
         values = self.levels_at(rows, columns)
         planes = levels = self._mix(values)
-        clipped = self._mix((values >= CLIPPED_LEVEL).astype(np.float32)) > 0
+        at_white = values >= CLIPPED_LEVEL
+        clipped = self._mix(at_white) > 0 if at_white.any() else np.zeros(levels.shape, bool)
         if self.corrections:
             planes = self._mix(_run(self.corrections, values, rows, columns))
         self._require_finite(planes)

@@ -1,5 +1,7 @@
 """Colour filter patterns, as arrays that hold the plane of each pixel in one tile."""
 
+from functools import cache
+
 import numpy as np
 
 from sensorkit.capture.layout import CFA_BLOCKS_PX, CFA_NAMES
@@ -21,6 +23,7 @@ def planes_of_colours(colours: np.ndarray) -> np.ndarray:
     return np.select([colours == 0, colours == 2, beside_red], [R, B, GR], GB)
 
 
+@cache
 def pattern_named(cfa: str) -> np.ndarray:
     """Return the tile of planes for a name such as `RGGB` or `QUAD_BGGR`."""
     block_px = CFA_BLOCKS_PX[cfa[:-4]]

@@ -11,7 +11,7 @@ from sensorkit.chart.refusals import refusal
 DARK_LEVEL = 0.01
 MOSTLY_CLIPPED = 0.5
 _PERIOD_PX = 24  # Every named pattern repeats within this.
-_MAX_PERIODS = 32
+_MAX_PERIODS = 24
 
 
 def require_stated_mosaic(frame: Frame) -> None:

@@ -1,6 +1,7 @@
 """Where a chart lies in a picture: a homography, and what a lens bends beyond it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -19,6 +20,12 @@ def transform(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     mapped = points @ homography[:, :2].T + homography[:, 2]
     depth = mapped[..., 2:]
     return mapped[..., :2] / np.where(np.abs(depth) < 1e-9, 1e-9, depth)
+
+
+def read_at(picture: np.ndarray, at_px: np.ndarray) -> np.ndarray:
+    """Return a picture's values at (h, w, 2) points, with its edges held."""
+    at_px = np.clip(at_px, -1, 30_000).astype(np.float32)
+    return cv2.remap(picture, at_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def fit_homography(source: np.ndarray, target: np.ndarray) -> np.ndarray | None:
@@ -62,10 +69,21 @@ class Placement:
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
         return transform(self.homography, points + _cubic_terms(points) @ self.bend)
 
+    def straighten(
+        self, picture: np.ndarray, pitch_px: int, size_px: tuple[int, int]
+    ) -> np.ndarray:
+        """Return the chart square-on, in the middle of a picture of this width and height."""
+        # The mapping is smooth, so a coarse one is enlarged.
+        step = pitch_px // 4
+        across, down = ((np.arange(side // step) + 0.5) * step - side / 2 for side in size_px)
+        on_chart = np.dstack(np.meshgrid(across, down)) / pitch_px + _CENTRE
+        at_px = cv2.resize(self.to_pixels(on_chart).astype(np.float32), size_px)
+        return read_at(picture, at_px)
+
     def scaled(self, factor: float) -> "Placement":
         return Placement(rescaling(factor) @ self.homography, self.bend)
 
-    @property
+    @cached_property
     def centres_px(self) -> np.ndarray:
         return self.to_pixels(NODES)
 
@@ -74,13 +92,13 @@ class Placement:
         """(4, 2) corners of the card, from dark skin's round by bluish green's."""
         return self.to_pixels(_OUTLINE)
 
-    @property
+    @cached_property
     def axes_px(self) -> np.ndarray:
         """(24, 2, 2) matrices whose columns are one pitch across and down at each patch."""
-        steps = [self.to_pixels(NODES + s) - self.to_pixels(NODES - s) for s in np.eye(2) / 2]
-        return np.stack(steps, axis=-1)
+        ends = self.to_pixels(NODES[:, None] + [(0.5, 0), (0, 0.5), (-0.5, 0), (0, -0.5)])
+        return (ends[:, :2] - ends[:, 2:]).swapaxes(1, 2)
 
-    @property
+    @cached_property
     def pitch_px(self) -> float:
         """A typical patch's pitch in its most foreshortened direction."""
         return float(np.median(np.linalg.svd(self.axes_px, compute_uv=False)[:, 1]))
@@ -94,6 +112,6 @@ class Placement:
 
 
 def _cubic_terms(points: np.ndarray) -> np.ndarray:
-    x, y = np.moveaxis((points - _CENTRE) / _CENTRE[0], -1, 0)
+    x, y = ((points[..., axis] - _CENTRE[axis]) / _CENTRE[0] for axis in (0, 1))
     xx, yy = x * x, y * y
     return np.stack([np.ones_like(x), x, y, xx, x * y, yy, xx * x, xx * y, x * yy, yy * y], axis=-1)

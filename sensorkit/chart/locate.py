@@ -1,7 +1,7 @@
-"""The one step that judges every proposal: which patches, which way round, and exactly where."""
+"""The one step that judges every proposal: which patches it holds, and which way round."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -9,17 +9,16 @@ import numpy as np
 
 from sensorkit.capture.frame import Frame
 from sensorkit.chart import propose
-from sensorkit.chart.blobs import edge_strength, log_picture
-from sensorkit.chart.geometry import Placement, transform
+from sensorkit.chart.geometry import Placement, read_at, transform
 from sensorkit.chart.propose import Lattice
-from sensorkit.chart.reference import COLUMNS, NODES, ROWS, reference_under
+from sensorkit.chart.reference import COLUMNS, NODES, reference_under
+from sensorkit.chart.refine import TEXELS, refine
 
 PREVIEW_PX = 1024
 # Shares of the patches' variance that the chart's colours explain. Chance gives about 0.15.
 WORTH_REFINING, ACCEPTED, CERTAIN = 0.55, 0.78, 0.9
 MIN_PATCHES_OF_A_GRID, MIN_PATCHES_OF_A_HIDDEN_CHART = 18, 12
 _REACH = COLUMNS - 1
-_TEXELS = 16  # For each pitch of the straightened chart.
 _XYZ_TO_SHARP = np.array([[0.73, 0.43, -0.16], [-0.70, 1.70, 0.01], [0.0, 0.01, 0.98]])
 
 
@@ -39,14 +38,12 @@ class Candidate:
 
 def search_quickly(frame: Frame, preview: np.ndarray) -> Candidate | None:
     """Return the likeliest candidate, which may be only a grid of other patches, or None."""
-    best = None
+    best, preview_scale = None, frame.scale_px(PREVIEW_PX)
     for picture, scale in _pyramid(frame, preview):
-        found = _judge(picture, scale, propose.from_blobs(picture), "patches")
+        sharp = (preview, preview_scale) if preview_scale < scale else None
+        found = _judge(picture, scale, propose.from_blobs(picture), "patches", sharp)
         if found and found.likeness >= CERTAIN:
-            if scale <= (preview_scale := frame.scale_px(PREVIEW_PX)):
-                return found
-            sharper = _refine(preview, found.placement.scaled(1 / preview_scale))
-            return replace(found, placement=sharper.scaled(preview_scale))
+            return found
         best = max(filter(None, (best, found)), key=lambda each: each.likeness, default=None)
     return best
 
@@ -87,15 +84,23 @@ def _pyramid(frame: Frame, preview: np.ndarray) -> Iterator[tuple[np.ndarray, fl
 
 
 def _judge(
-    picture: np.ndarray, scale: float, lattices: Iterable[Lattice], proposer: str
+    picture: np.ndarray,
+    scale: float,
+    lattices: Iterable[Lattice],
+    proposer: str,
+    sharper: tuple[np.ndarray, float] | None = None,
 ) -> Candidate | None:
+    """Return the best lattice's candidate. `sharper` is a larger picture, with its scale."""
     best = None
     for lattice in lattices:
         placement, likeness, seen = _orient(picture, lattice)
         if not placement.is_plausible:
             continue
         if likeness >= WORTH_REFINING:
-            placement = _refine(picture, _refine(picture, placement))
+            is_small = placement.pitch_px < TEXELS
+            detail, detail_scale = sharper if sharper and is_small else (picture, scale)
+            zoom = scale / detail_scale
+            placement = refine(detail, placement.scaled(zoom)).scaled(1 / zoom)
             likeness = float(_likeness(_colours_at(picture, placement, NODES)))
         is_full_grid = seen >= MIN_PATCHES_OF_A_GRID or proposer == "corners"
         # A chart that is partly hidden has a poor likeness, and the checks may yet pass it.
@@ -153,39 +158,4 @@ def _reference_basis() -> np.ndarray:
 
 def _colours_at(picture: np.ndarray, placement: Placement, nodes: np.ndarray) -> np.ndarray:
     spots = np.moveaxis(np.mgrid[-1:2, -1:2], 0, -1).reshape(-1, 2) * 0.13
-    return _read(picture, placement.to_pixels(nodes[:, None] + spots)).mean(axis=1)
-
-
-def _read(picture: np.ndarray, at_px: np.ndarray) -> np.ndarray:
-    at_px = np.clip(at_px, -1, 30_000).astype(np.float32)
-    return cv2.remap(picture, at_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _refine(picture: np.ndarray, placement: Placement) -> Placement:
-    """Move each centre to the middle of the flat area about it, and fit the placement to those."""
-    down, across = np.mgrid[-_TEXELS : ROWS * _TEXELS + 1, -_TEXELS : COLUMNS * _TEXELS + 1]
-    straight = _read(picture, placement.to_pixels(np.stack([across, down], axis=-1) / _TEXELS))
-    edges = edge_strength(log_picture(cv2.GaussianBlur(straight, (0, 0), 0.8))).astype(np.float32)
-    # Capped, so that a strong edge pushes no harder than a weak one.
-    floor, cap = np.percentile(edges, (25, 65))
-    edges = np.clip((edges - floor) / max(cap - floor, 1), 0, 1)
-    roughness = cv2.blur(cv2.blur(edges, (9, 9)), (5, 5))
-
-    shifts = np.moveaxis(np.mgrid[-6:7, -6:7], 0, -1).reshape(-1, 2)
-    spots = ((NODES[:, None] + 1) * _TEXELS + shifts).astype(np.intp)
-    around = roughness[spots[..., 1], spots[..., 0]]
-    depth = np.median(around, axis=1) - around.min(axis=1)
-    pull = np.exp((around.min(axis=1, keepdims=True) - around) / (0.2 * depth[:, None] + 1e-3))
-    on_chart = NODES + pull @ shifts / pull.sum(axis=1, keepdims=True) / _TEXELS
-    centres_px = placement.to_pixels(on_chart)
-    inside = ((centres_px > 0) & (centres_px < picture.shape[1::-1])).all(axis=1)
-    trust = weights = np.where(inside & (depth > 0.04), np.minimum(depth / 0.2, 1), 0)
-    refined = placement
-    for tolerance in (0.25, 0.15, 0.12):
-        fitted = Placement.fit(centres_px, weights) if np.count_nonzero(weights) >= 10 else None
-        if fitted is None or not fitted.is_plausible:
-            break
-        refined = fitted
-        misses = np.linalg.solve(fitted.axes_px, (centres_px - fitted.centres_px)[..., None])
-        weights = np.where(np.linalg.norm(misses, axis=(1, 2)) < tolerance, trust, 0)
-    return refined
+    return read_at(picture, placement.to_pixels(nodes[:, None] + spots)).mean(axis=1)

@@ -21,11 +21,7 @@ def draw_overlay(preview: np.ndarray, scale_px: int, markup: Markup, caption: st
     width, height = PANEL_PX
     placement = markup.placement.scaled(1 / scale_px)
     origin_px = (np.array(PANEL_PX) - _PITCH_PX * np.array([COLUMNS - 1, ROWS - 1])) / 2
-    # The mapping is smooth, so a coarse one is enlarged.
-    coarse = np.moveaxis(np.mgrid[3.5:height:8, 3.5:width:8][::-1], 0, -1)
-    at_px = placement.to_pixels((coarse - origin_px) / _PITCH_PX).clip(-9, 30_000)
-    at_px = cv2.resize(at_px.astype(np.float32), None, fx=8, fy=8)[:height]
-    straight = cv2.remap(preview, at_px, None, cv2.INTER_LINEAR)
+    straight = placement.straighten(preview, _PITCH_PX, PANEL_PX)
 
     greys_px = (origin_px + _PITCH_PX * NODES[[n - 1 for n in markup.used or (21, 22)]]).astype(int)
     grey_rgb = np.maximum(straight[greys_px[:, 1], greys_px[:, 0]].mean(axis=0), 1e-6)

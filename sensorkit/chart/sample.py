@@ -6,8 +6,9 @@ import numpy as np
 
 from sensorkit.capture.frame import Frame
 from sensorkit.chart.geometry import Placement
+from sensorkit.chart.reference import GREYS
 
-WINDOW_PITCHES = 0.22  # Half the side of the square that is read: about half of the patch's.
+WINDOW_PITCHES = 0.28  # Half the side of the square that is read; a patch's is about 0.42.
 MAX_TILES = 64
 MIN_TILES = 4
 MAX_CLIPPED_SHARE = 0.02  # Tolerates hot pixels.
@@ -39,17 +40,20 @@ class Patches:
 def sample_patches(frame: Frame, placement: Placement) -> Patches:
     centres, axes = placement.centres_px, placement.axes_px
     # A tile that straddles the window's edge must not reach the gap.
-    half = float(np.clip(0.36 - frame.tile_px / placement.pitch_px / 2, 0.1, WINDOW_PITCHES))
+    half = float(np.clip(0.38 - frame.tile_px / placement.pitch_px / 2, 0.1, WINDOW_PITCHES))
     reaches = half * np.abs(axes).sum(axis=2)
     size = frame.width_px, frame.height_px
     outside = ((centres < reaches / 2) | (centres + reaches / 2 > size)).any(axis=1)
     means, variances, clipped, levels = [], [], [], []
-    for centre, to_chart, reach in zip(centres, np.linalg.inv(axes), reaches, strict=True):
-        margin = np.maximum(reach, frame.tile_px)
+    for index, (centre, to_chart) in enumerate(zip(centres, np.linalg.inv(axes), strict=True)):
+        margin = np.maximum(reaches[index], frame.tile_px)
         (left, top), (right, bottom) = (centre - margin).astype(int), (centre + margin).astype(int)
         region = frame.region(top, left, bottom + 1, right + 1, max_tiles=MAX_TILES)
         x, y = region.x_px - centre[0], region.y_px[:, None] - centre[1]
-        distance = np.maximum(*(np.abs(a * x + b * y) for a, b in to_chart))
+        across, down = (a * x + b * y for a, b in to_chart)
+        distance = np.maximum(np.abs(across), np.abs(down))
+        # Blur carries the colours above into the greys, so those are read from further off.
+        distance = np.maximum(distance, -1.6 * down) if index >= GREYS.start else distance
         inside = distance <= half
         if inside.sum() < MIN_TILES:
             inside = distance <= np.sort(distance, axis=None)[:MIN_TILES][-1]

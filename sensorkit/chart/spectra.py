@@ -66,7 +66,7 @@ def responses(
 def reference_table() -> dict[str, dict[str, np.ndarray]]:
     table = {}
     # Charts differ, so the greys' correction leans on the large survey and hedges with another.
-    typical_greys = (2 * reflectances() + reflectances("ColorChecker N Ohta"))[GREYS] / 3
+    typical_greys = (0.65 * reflectances() + 0.35 * reflectances("ColorChecker N Ohta"))[GREYS]
     for name in (*NAMED_CCT_K, *(f"{cct_k}K" for cct_k in _TABLE_K)):
         power = lamp_power(parse_light(name))
         xyz, white_xyz = responses(reflectances(), power, observer())
