@@ -2,18 +2,20 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from sensorkit.chromaticity import WhitePoint
+from sensorkit.chromaticity import WhitePoint, angular_error_deg
 from sensorkit.dataset.scenes import Scenes, d65_white
 from sensorkit.dataset.store import BUILTIN, open_scenes
 from sensorkit.dmcc.mapping import TYPICAL_WHITE, source_to_target_scale
 from sensorkit.dmcc.presets import find_preset
 from sensorkit.errors import SensorkitError, UsageError
 from sensorkit.files import timestamp
+from sensorkit.lights import D65
+from sensorkit.profile.schema import Profile
 from sensorkit.profile.store import load_profile
 from sensorkit.progress import Progress, no_progress
 from sensorkit.runtime.card import Card, Illuminants, MeasurementRecord, Validation
@@ -21,6 +23,9 @@ from sensorkit.runtime.store import ONNX, hashes, save_model
 
 MIN_SCENES = 3
 ENOUGH_SCENES = 1000
+# With fewer of the sensor's own scenes, adapting to them gains all that training on them would.
+MIN_OWN_TO_TRAIN = 200
+SAME_WHITE_DEG = 0.02
 CARD_ILLUMINANTS = 300
 
 
@@ -31,6 +36,7 @@ class Built:
     folder: Path
     onnx: Path
     parameter_count: int
+    own_scene_count: int
     device: str
     seconds: float
     validation: Validation
@@ -52,7 +58,8 @@ def build_model(
     """Train a model for a profile's D65 white point, and store it as the profile's latest.
 
     Args:
-        sources: `builtin`, names of imported sources, or dataset folders.
+        sources: `builtin`, names of imported sources, or dataset folders. One whose D65 white
+            is the profile's is taken as this sensor's own scenes, and the model adapts to it.
         extractor: a folder from `pretrain`, in place of the extractor and source that ship.
     """
     started = time.perf_counter()
@@ -62,13 +69,21 @@ def build_model(
     sensor = load_profile(workspace, profile)
     measurement = MeasurementRecord.current(sensor)
     datasets = open_sources([each for each in sources if each != BUILTIN], workspace, progress)
+    datasets = [_with_current_white(scenes, sensor) for scenes in datasets]
+    own = [scenes for scenes in datasets if _is_own(scenes, sensor)]
+    adapts = settings.recipe == "fast"
+    to_train = [
+        scenes
+        for scenes in datasets
+        if not (adapts and _is_own(scenes, sensor) and len(scenes) < MIN_OWN_TO_TRAIN)
+    ]
 
     # torch takes seconds to load, so everything that can be refused has been by now.
     from sensorkit.dmcc import build, onnx_graph, pretrained
     from sensorkit.dmcc.stepping import choose_device
 
-    with_builtin = BUILTIN in sources or not sources
-    scene_count = sum(map(len, datasets))
+    with_builtin = BUILTIN in sources or not to_train
+    scene_count = sum(map(len, to_train))
     start = None
     builtin_scenes = 0
     if with_builtin or settings.extractor == "learned":
@@ -80,7 +95,8 @@ def build_model(
     job = build.Job(
         preset=settings,
         white=measurement.white_point,
-        sources=datasets,
+        sources=to_train,
+        own=own if adapts else [],
         parts=start.parts if start else None,
         builtin_scenes=builtin_scenes,
         epochs=epochs or settings.epochs,
@@ -98,7 +114,10 @@ def build_model(
         preset=settings.name,
         built_at=timestamp(),
         measurement=measurement,
-        sources=tuple(map(pretrained.source_record, datasets)),
+        sources=tuple(
+            pretrained.source_record(scenes, this_sensor=_is_own(scenes, sensor))
+            for scenes in datasets
+        ),
         pretrained=start.record if start else None,
         settings={
             "extractor": settings.extractor,
@@ -130,6 +149,7 @@ def build_model(
         folder=model.folder,
         onnx=model.onnx_path,
         parameter_count=card.parameter_count,
+        own_scene_count=sum(map(len, job.own)),
         device=job.device.type,
         seconds=round(time.perf_counter() - started, 2),
         validation=card.validation,
@@ -152,6 +172,22 @@ def open_sources(
                 "Label more scenes, or leave this source out.",
             )
     return list({scenes.fingerprints.tobytes(): scenes for scenes in opened}.values())
+
+
+def _is_own(scenes: Scenes, sensor: Profile) -> bool:
+    """Whether the scenes were given one of this profile's D65 whites, as `source add` can do."""
+    whites_rgb = [each.white_point.rgb for each in sensor.history(D65)]
+    apart_deg = angular_error_deg(whites_rgb, d65_white(scenes).rgb).min()
+    return bool(apart_deg < SAME_WHITE_DEG) and not scenes.info.reconstructed
+
+
+def _with_current_white(scenes: Scenes, sensor: Profile) -> Scenes:
+    """Measuring a sensor again does not change its own scenes, so they must not be mapped."""
+    if not _is_own(scenes, sensor):
+        return scenes
+    return replace(
+        scenes, info=replace(scenes.info, white_points={D65: sensor.require().white_point})
+    )
 
 
 def _illuminants(

@@ -67,6 +67,8 @@ def describe_built(result: "Built") -> None:
         f"Built {result.preset} for {result.profile}: {result.parameter_count:,} parameters, "
         f"{result.seconds:.1f} s on {result.device}."
     )
+    if result.own_scene_count:
+        say(f"Adapted to {result.own_scene_count:,} labelled scenes of this sensor.")
     held = result.validation
     say(f"Validation: {held.mean_deg:.2f}° on {held.count:,} {held.on}.")
     say(f"Model: {result.onnx}")

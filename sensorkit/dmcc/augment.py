@@ -104,7 +104,7 @@ class Augmenter:
         return _averaged(self._exposed(planes.abs_())), log_chroma(truth_rgb)
 
     def _exposed(self, planes: Tensor) -> Tensor:
-        """Vary what leaves the light's colour alone: contrast, shading, noise and a masked patch."""
+        """Vary what leaves the light alone: contrast, shading, noise and a masked patch."""
         generator, (count, _, side_px, _) = self._generator, planes.shape
         across = torch.linspace(-1, 1, side_px, device=planes.device)
         slope, bend = SHADING * normal(generator, 2, 2, count, 1, 1, 1)

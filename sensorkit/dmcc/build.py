@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from sensorkit.dataset.scenes import Scenes
 from sensorkit.dmcc import fast_recipe
 from sensorkit.dmcc.chroma import chroma_to_rgb
 from sensorkit.dmcc.heads import HE_GAIN, Head, PaperHead, initialise, round_to_halves
+from sensorkit.dmcc.known_lights import KnownLights, cross_validated
 from sensorkit.dmcc.mapping import reconstruct_scenes
 from sensorkit.dmcc.mixture import BuiltinSource
 from sensorkit.dmcc.network import Network
@@ -39,11 +40,18 @@ MAX_VALIDATION_SCENES = 2000
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """What to train. `builtin_scenes` is how many scenes the built-in source counts as, or 0."""
+    """What to train.
+
+    Attributes:
+        sources: the scenes that the MLP trains on.
+        own: labelled scenes of this very sensor, to which the finished model is adapted.
+        builtin_scenes: how many scenes the built-in source counts as; 0 leaves it out.
+    """
 
     preset: Preset
     white: WhitePoint
     sources: Sequence[Scenes]
+    own: Sequence[Scenes]
     parts: Parts | None
     builtin_scenes: int
     epochs: int
@@ -67,7 +75,30 @@ def train(job: Job) -> Trained:
     recipe = _train_paper if job.preset.recipe == "paper" else _train_fast
     trained = recipe(job, white_rgb, generator)
     trained.network.cpu().eval()
-    return trained
+    return _adapted(job, trained) if job.own else trained
+
+
+@torch.no_grad()
+def _adapted(job: Job, trained: Trained) -> Trained:
+    network, cpu = trained.network, torch.device("cpu")
+    parts = []
+    for scenes in job.own:
+        indices = np.arange(0, len(scenes), math.ceil(len(scenes) / MAX_VALIDATION_SCENES))
+        parts.append(plain_samples(network.extractor, scenes, indices, cpu))
+    samples = Samples.join(parts)
+    outputs = network.head(samples.features)
+    network.known_lights = KnownLights(outputs, samples.chromas)
+    if any(scenes is source for scenes in job.own for source in job.sources):
+        return trained  # The MLP has seen these scenes, so they cannot validate it.
+    adjusted = cross_validated(outputs, samples.chromas)
+    error_deg = fast_recipe.errors_deg(adjusted, samples.chromas, network.white_rgb)
+    score = Validation(
+        mean_deg=round(error_deg.mean().item(), 4),
+        count=len(samples),
+        on="labelled scenes of this sensor, each left out in turn",
+        this_sensor=True,
+    )
+    return replace(trained, validation=score)
 
 
 def builtin_lights(job: Job) -> np.ndarray | None:

@@ -18,10 +18,11 @@ class Network(nn.Module):
         self.register_buffer("white_rgb", white_rgb.clone())
         self.extractor = extractor
         self.head = head
+        self.known_lights: nn.Module = nn.Identity()
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         planes = grids_to_planes(reduce_to_grid(frames, torch), self.white_rgb)
-        red, blue, logit = self.head(self.extractor(planes)).unbind(1)
+        red, blue, logit = self.known_lights(self.head(self.extractor(planes))).unbind(1)
         warmth, tint = (red - blue).clamp(*LIMITS.warmth), (red + blue).clamp(*LIMITS.tint)
         excess = (red - blue - warmth).abs() + (red + blue - tint).abs()
         cells = (planes[:, 1] > 0).float().sum((1, 2))

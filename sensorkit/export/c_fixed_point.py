@@ -27,6 +27,7 @@ class FixedPoint:
     scale: np.ndarray
     layers: list[FixedLayer]
     clipped_share_q32: int
+    log_light_weight: int
 
 
 def to_fixed(values: ArrayLike, bits: int = 16) -> np.ndarray:
@@ -56,6 +57,7 @@ def quantise(weights: dict[str, np.ndarray], head_layers: list[str]) -> FixedPoi
         scale=to_fixed(weights["head.scale"]),
         layers=layers,
         clipped_share_q32=int(to_fixed(CLIPPED_SHARE_OF_PEAK, 32)),
+        log_light_weight=int(to_fixed(np.log(weights.get("known_lights.weight", [1])[0]))),
     )
 
 

@@ -54,6 +54,7 @@ def render(model: Model) -> dict[str, bytes]:
         "head_layers": head_layers,
         "learned": learned,
         "paper": paper,
+        "adapted": "known_lights.offset" in weights,
         "fixed": fixed,
         "sizes": sizes,
         "limits": LIMITS,

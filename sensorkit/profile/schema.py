@@ -37,6 +37,10 @@ class Profile:
         latest = {parse_light(each.light).name: each for each in self.measurements}
         return dict(sorted(latest.items(), key=lambda item: item[1].cct_k))
 
+    def history(self, light: str) -> list[Measurement]:
+        """Return every measurement under a light, oldest first."""
+        return [each for each in self.measurements if parse_light(each.light).name == light]
+
     def require(self, light: str = D65) -> Measurement:
         """Return the current measurement under a light, or say which capture to take."""
         if light not in self.current:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from sensorkit.chromaticity import WhitePoint
-from sensorkit.lights import D65, parse_light
+from sensorkit.lights import D65
 from sensorkit.profile.schema import Profile
 
 FORMAT_VERSION = 1
@@ -23,7 +23,7 @@ class MeasurementRecord:
     def current(cls, profile: Profile) -> Self:
         latest = profile.require(D65)
         return cls(
-            number=sum(parse_light(each.light).name == D65 for each in profile.measurements),
+            number=len(profile.history(D65)),
             origin=latest.origin,
             white_point=latest.white_point,
             recorded_at=latest.recorded_at,
@@ -60,6 +60,7 @@ class Validation:
     mean_deg: float
     count: int
     on: str
+    this_sensor: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

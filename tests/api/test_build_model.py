@@ -30,6 +30,27 @@ def test_a_model_learns_the_target_sensor_from_another(source, tmp_path, preset,
     assert (result.seen_count, result.warnings) == (0, ())
 
 
+def test_twenty_scenes_of_the_sensor_remove_a_planted_bias(source, tmp_path):
+    tint = (1.08, 1, 1.08)
+    own = write_scenes(tmp_path / "own", 20, TARGET, seed=1, label_tint=tint)
+    others = write_scenes(tmp_path / "others", 60, TARGET, seed=2, label_tint=tint)
+    build_model("s", preset="compact", epochs=1)
+    before_deg = evaluate(others, "s").mean_deg
+
+    built = build_model("s", preset="compact", sources=[own], epochs=1)
+
+    after_deg = evaluate(others, "s").mean_deg
+    assert after_deg < before_deg - 0.7
+    assert (built.own_scene_count, built.validation.this_sensor) == (20, True)
+    assert built.validation.mean_deg == pytest.approx(after_deg, abs=0.6)
+
+
+def test_reconstructed_scenes_are_not_taken_for_the_sensors_own(cli, source):
+    cli("reconstruct", "--profile", "s", "--source", source, "--out", "new")
+
+    assert build_model("s", preset="compact", sources=["new"], epochs=1).own_scene_count == 0
+
+
 @pytest.mark.parametrize("preset", ["best", "compact", "paper"])
 def test_the_seed_decides_the_model(source, preset):
     first, again, other = (

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from benchmarks.data import NUS, real_datasets
+from sensorkit.api.build_model import build_model
 from sensorkit.chromaticity import angular_error_deg
 from sensorkit.dataset.store import open_scenes
 from sensorkit.runtime.estimator import Estimator
+from sensorkit.runtime.store import read_model
 from sensorkit.runtime.vectors import probe_grids
 from tests.export.c_harness import (
     CORTEX_M4,
@@ -19,7 +21,7 @@ from tests.export.c_harness import (
     run_driver,
     write_sources,
 )
-from tests.scenes import render_scenes
+from tests.scenes import render_scenes, write_scenes
 
 LIMIT_DEG = {"float": 0.01, "fixed": 0.1}
 RANDOM = np.random.default_rng(0)
@@ -66,6 +68,16 @@ def test_c_agrees_with_onnx_under_the_sanitisers(model, tmp_path):
     answers = run_driver(program, any_bits, "poisoned")
     assert ((answers.illuminants_rgb > 0.01) & (answers.illuminants_rgb < 10)).all()
     assert ((answers.confidence >= 0) & (answers.confidence <= 1)).all()
+
+
+@pytest.mark.parametrize("preset", ["best", "compact"])
+def test_c_agrees_for_a_model_adapted_to_labelled_scenes(cli, tmp_path, preset):
+    cli("profile", "create", "s", "--white", "0.4,0.7")
+    own = write_scenes(tmp_path / "own", 60, label_tint=(1.03, 1, 0.98))
+    model = read_model(build_model("s", preset=preset, sources=[own], epochs=1).folder)
+
+    assert "known_lights.offset" in model.weights()
+    assert_agrees(model, compile_driver(model, tmp_path / "c", flags=["-O0", *SANITISED]), CELLS)
 
 
 def test_c_agrees_with_onnx_on_all_of_nus8(model, tmp_path, real_data):
