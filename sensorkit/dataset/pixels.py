@@ -179,8 +179,11 @@ def _less_black(samples: np.ndarray, black_dn: int) -> np.ndarray:
 
 
 def sample_frames(frames: np.ndarray) -> np.ndarray:
-    rows, columns = (sample_positions(frames.shape[axis], np)[0] for axis in (1, 2))
-    return frames.take(rows, axis=1).take(columns, axis=2)
+    for axis in (1, 2):
+        lines, _ = sample_positions(frames.shape[axis])
+        if len(lines) != frames.shape[axis]:
+            frames = frames.take(lines, axis)
+    return frames
 
 
 def _box_around(outline_px: np.ndarray) -> Box:

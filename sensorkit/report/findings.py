@@ -63,10 +63,17 @@ def accuracy_finding(evidence: Evidence) -> Finding:
     figure, model, scenes = "Accuracy on real scenes", evidence.model, evidence.scenes
     if model is None:
         return Finding(figure, "no", f"There is no model to test. {evidence.model_problem}")
+    validation = model.card.validation
+    if scenes is None and validation.this_sensor:
+        reason = (
+            f"{validation.mean_deg:.2f}° on {validation.count:,} {validation.on}. The model was "
+            "fitted to these, and scenes that are alike flatter it; test it on others."
+        )
+        return Finding(figure, "doubtful", reason)
     if scenes is None:
         reason = (
             "No labelled scenes were tested. The validation error below is on "
-            f"{model.card.validation.on}, and is no test of this sensor."
+            f"{validation.on}, and is no test of this sensor."
         )
         return Finding(figure, "no", reason)
     name = scenes.info.name

@@ -9,6 +9,7 @@ import imagecodecs
 import numpy as np
 import pytest
 
+from sensorkit.api.build_model import build_model
 from sensorkit.api.evaluate import evaluate
 from sensorkit.api.measure import measure
 from sensorkit.api.report import report
@@ -84,6 +85,17 @@ def test_other_scenes_never_count_as_a_measurement(own_white, described, measure
     assert result.findings[-1].measured == measured
     assert reason in result.findings[-1].reason
     assert "accuracy was measured" not in Page(result.path).text
+
+
+def test_scenes_that_the_model_was_fitted_to_are_no_independent_test(own_white):
+    write_folder(Path("own"), 12, white_points=own_white)
+    build_model("compact", preset="compact", sources=["own"], epochs=1, device="cpu")
+
+    alone, tested = report("compact").findings[-1], report("compact", dataset="own").findings[-1]
+
+    assert alone.measured == tested.measured == "doubtful"
+    assert "12 labelled scenes of this sensor" in alone.reason
+    assert "learned from 12 of these 12" in tested.reason
 
 
 @pytest.mark.usefixtures("own_white")
