@@ -1,31 +1,23 @@
-"""The production line: what a unit's correction recovers, what a crash loses, and speed.
+"""The production line: what a unit's correction recovers, and what a crash loses.
 
-python -m benchmarks.line [correction] [crashes] [speed]
+python -m benchmarks.line [correction] [crashes]
 
-`correction` needs SENSORKIT_DATA. Times are the best of three.
+`correction` needs SENSORKIT_DATA.
 """
 
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import chdir
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.data import print_table, real_datasets
 from benchmarks.line import crashes
-from benchmarks.line.simulation import fill_log, recorded_correction, set_up_line, write_flat
+from benchmarks.line.simulation import recorded_correction, set_up_line
 from sensorkit.api.build_model import build_model
-from sensorkit.api.export import export
-from sensorkit.api.line_golden import line_golden, line_limits
-from sensorkit.api.line_log import line_merge, line_summary
-from sensorkit.api.line_unit import line_batch, line_unit
+from sensorkit.api.line_golden import line_limits
 from sensorkit.api.profile import create_profile
-from sensorkit.api.verify import verify
 from sensorkit.chromaticity import angular_error_deg
 from sensorkit.dataset.store import open_scenes
 from sensorkit.grid import CLIPPED_SHARE_OF_PEAK
@@ -80,81 +72,9 @@ def crash(workspace: Path) -> Iterator[list[str]]:
         yield [name.replace("_", " "), value]
 
 
-def speed(workspace: Path) -> Iterator[list[str]]:
-    def row(work: str, command: str, call: Callable[[], object], fresh: str = "none") -> list[str]:
-        def whole_process() -> None:
-            arguments = [sys.executable, "-m", "sensorkit", *command.split()]
-            subprocess.run(arguments, check=True, capture_output=True)
-
-        times_s = [
-            min(_time_s(each, Path(fresh)) for _ in range(3)) for each in (whole_process, call)
-        ]
-        return [work, f"{times_s[0]:.2f} s", f"{times_s[1]:.3f} s"]
-
-    yield ["Work", "Whole process", "API"]
-    (workspace / "profiles").mkdir()
-    shutil.copy(Path(__file__).parents[2] / "profiles" / "imx586.json", workspace / "profiles")
-    build_model("imx586")
-    bundle, flat = Path("bundle"), Path("golden.raw")
-    for size, size_px in (("48 MP", (8000, 6000)), ("2 MP", (1600, 1200))):
-        settings = set_up_line(workspace, "imx586", size_px)
-        export("imx586", out=bundle)
-        yield row(
-            f"`line unit`, {size} dump",
-            "line unit golden.raw --serial A --bundle bundle --record a.bin",
-            lambda: line_unit(flat, serial="A", bundle=bundle, record=Path("a.bin")),
-        )
-    yield row(
-        "`export`, bundle",
-        "export --profile imx586 --out bundle",
-        lambda: export("imx586", out=bundle),
-    )
-    yield row("`verify`", "verify bundle", lambda: verify(bundle))
-    flats = [write_flat(Path("flats", f"{seed}.raw"), (1600, 1200), seed) for seed in range(100)]
-    yield row(
-        "`line golden`, 100 × 2 MP",
-        "line golden flats --profile imx586",
-        lambda: line_golden(flats, profile="imx586"),
-    )
-    yield row(
-        "`line batch`, 100 × 2 MP",
-        "line batch flats --bundle bundle --records records",
-        lambda: line_batch(flats, bundle=bundle, records=Path("records")),
-    )
-    for count in (10_000, 100_000):
-        log = Path(f"{count}.sqlite")
-        fill_log(log, settings, count)
-        for more, flags, files in (
-            ("", "", {}),
-            (", plot and CSV", "--plot a.png --csv a.csv", {"plot": "a.png", "csv": "a.csv"}),
-            (", every row as CSV", "--results-csv b.csv", {"results_csv": "b.csv"}),
-        ):
-            options = {"log": log} | {key: Path(name) for key, name in files.items()}
-            yield row(
-                f"`line summary`, {count:,} units{more}",
-                f"line summary --log {log} {flags}",
-                lambda options=options: line_summary(**options),
-            )
-        yield row(
-            f"`line merge`, {count:,} units",
-            f"line merge {log} --log all.sqlite",
-            lambda log=log: line_merge([log], log=Path("all.sqlite")),
-            fresh="all.sqlite",
-        )
-
-
-def _time_s(work: Callable[[], object], fresh: Path) -> float:
-    fresh.unlink(missing_ok=True)
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 if __name__ == "__main__":
-    parts = {"correction": correction, "crashes": crash, "speed": speed}
+    parts = {"correction": correction, "crashes": crash}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             rows = parts[part](Path(scratch))
-            # The timed commands run in their workspace, as a user's do.
-            with chdir(scratch if part == "speed" else "."):
-                print_table(next(rows), rows)
+            print_table(next(rows), rows)
