@@ -64,7 +64,7 @@ def frames_without_a_chart(folder: Path) -> Iterator[tuple[Path, Layout, str]]:
         ("2385_dark.mipi_raw", dump(1600, 1200, "mipi10", "BGGR", 65), "too_dark"),
         ("02m1_flat_field.raw", dump(1600, 1200, "u16le", "RGGB", 0), "no_chart"),
         ("other_chart.RAW", dump(1920, 1080, "u16le", "RGGB", 0), "no_chart"),
-        ("imx296.dng", Layout(), "no_chart"),
+        ("imx296.dng", Layout(), "wrong_chart"),  # A chequerboard.
         ("imx296_clipped.dng", Layout(), "overexposed"),
         ("lg_g4_linear.dng", Layout(), "no_chart"),
     ):

@@ -20,7 +20,7 @@ from sensorkit.chart.record import Evidence, examine, slug, with_overlay
 from sensorkit.chart.reference import reference_under
 from sensorkit.chromaticity import WhitePoint
 from sensorkit.errors import SensorkitError, UsageError
-from sensorkit.files import file_sha256, timestamp
+from sensorkit.files import timestamp
 from sensorkit.lights import D65, Light, parse_light
 from sensorkit.profile.measurement import CaptureRecord, Matrix, Measurement
 from sensorkit.profile.schema import Profile
@@ -189,23 +189,13 @@ def _checked_corners(corners_px: ArrayLike | None) -> np.ndarray | None:
 def _examine_all(
     paths: Sequence[Path], examine_file: Callable[[Path], Evidence], progress: Progress
 ) -> list[Evidence]:
-    """Examine and hash the files on threads, since both release the interpreter's lock."""
-    pool = ThreadPoolExecutor(min(MAX_THREADS, max(2, os.cpu_count() or 1)))
-    try:
-        # A path that is no regular file is refused by its examination, and must not be opened.
-        jobs = [
-            (pool.submit(examine_file, path), path.is_file() and pool.submit(file_sha256, path))
-            for path in paths
-        ]
-        evidence: list[Evidence] = []
-        for examined, hashed in jobs:
-            each = examined.result()
-            record = replace(each.record, sha256=hashed.result() if hashed else "")
-            evidence.append(replace(each, record=record))
+    evidence: list[Evidence] = []
+    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
+        # Leaving this loop early cancels the captures that have not begun.
+        for each in pool.map(examine_file, paths):
+            evidence.append(each)
             progress("Measuring", len(evidence), len(paths))
-        return evidence
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return evidence
 
 
 def _measurement(light: Light, combined: Combination, kept: Sequence[Evidence]) -> Measurement:

@@ -11,7 +11,7 @@ from sensorkit.capture.levels import build_frame
 from sensorkit.capture.limits import damaged, unsupported
 from sensorkit.capture.mosaic import COLOUR_OF_PLANE, pattern_named, planes_of_colours, tile_at
 from sensorkit.capture.opcodes import Stage, parse_opcodes
-from sensorkit.capture.tiff import camera_data, numbers, read_samples
+from sensorkit.capture.tiff import camera_data, numbers, read_samples, unreadable_tags
 from sensorkit.chromaticity import angular_error_deg
 from sensorkit.errors import SensorkitError
 
@@ -25,6 +25,8 @@ _SUB_TILE, _ROW_INTERLEAVE, _COLUMN_INTERLEAVE = 50974, 50975, 52547
 _AS_SHOT_NEUTRAL, _COLORIMETRIC_REFERENCE = 50728, 50879
 _D65_XYZ = 0.9505, 1.0, 1.0888
 _OPCODE_LISTS = 51008, 51009, 51022
+_TAGS_THAT_MATTER = {*range(_CFA_PLANE_COLOUR, _WHITE + 1), *_OPCODE_LISTS, _ACTIVE_AREA}
+_TAGS_THAT_MATTER |= {_CFA_DIM, _ANALOG_BALANCE, _SUB_TILE, _ROW_INTERLEAVE, _COLUMN_INTERLEAVE}
 _MATRIX_TAGS = (50721, 50723, 50778), (50722, 50724, 50779)  # Matrix, calibration, light.
 _EXIF_LIGHT_K = {1: 5500, 2: 4150, 3: 2850, 4: 5500, 9: 5500, 10: 6500, 11: 7500, 12: 6400}
 _EXIF_LIGHT_K |= {13: 5050, 14: 4150, 15: 3525, 16: 2925, 17: 2856, 18: 4874, 19: 6774}
@@ -34,6 +36,9 @@ _EXIF_LIGHT_K |= {20: 5503, 21: 6504, 22: 7504, 23: 5003, 24: 3200}
 def read_dng(path: Path, tiff: Any, given: Layout) -> Frame:
     first = tiff.pages.first
     page = _raw_page(path, tiff)
+    # A lost gain map or black level would change the answer unseen.
+    if lost := (unreadable_tags(first) | unreadable_tags(page)) & _TAGS_THAT_MATTER:
+        raise damaged(path, f"its tag {min(lost)} is unreadable")
     stored = _deinterleave(page, read_samples(path, page))
     height, width, count = stored.shape
     top, left, bottom, right = numbers(page, _ACTIVE_AREA, (0, 0, height, width)).astype(int)

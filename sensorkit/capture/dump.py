@@ -16,8 +16,8 @@ _WORD_TYPES = {"u8": "u1", "u16le": "<u2", "u16be": ">u2"}
 def read_dump(path: Path, layout: Layout) -> Frame:
     width, height, packing = layout.width_px, layout.height_px, layout.packing
     if width is None or height is None or packing is None:
-        flags = {"--width": width, "--height": height, "--packing": packing}
-        flags |= {"--cfa": layout.cfa, "--black": layout.black_dn}  # type: ignore[dict-item]
+        flags: dict[str, object] = {"--width": width, "--height": height, "--packing": packing}
+        flags |= {"--cfa": layout.cfa, "--black": layout.black_dn}
         raise SensorkitError(
             "layout_missing",
             f"{path} is not a DNG, a camera's raw file, a PNG, a TIFF or a PGM.",
@@ -42,6 +42,15 @@ def read_dump(path: Path, layout: Layout) -> Frame:
     samples = unpack(rows, packing)[:, :width, None]
     white_dn = None if bits == 16 else 2.0**bits - 1
     return build_frame(path, samples, layout, white_dn=white_dn, kind="dump", layout=layout)
+
+
+def dump_bytes(layout: Layout) -> int | None:
+    """Return the size of a dump in this layout, if it gives one."""
+    if layout.width_px is None or layout.height_px is None or layout.packing is None:
+        return None
+    return layout.height_px * (
+        layout.stride_bytes or bytes_per_row(layout.width_px, layout.packing)
+    )
 
 
 def bytes_per_row(width_px: int, packing: str) -> int:

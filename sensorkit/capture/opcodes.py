@@ -72,6 +72,9 @@ def _area_step(path: Path, code: int, body: bytes, stage: Stage) -> Step:
         top, left, (bottom, right) = 0, 0, stage.size_px
     if min(planes, row_pitch, column_pitch) < 1:
         raise ValueError("an area has no pitch or planes")
+    if code in (_ROW_DELTA, _COLUMN_DELTA) and stage.number > 1:
+        # Readers disagree on whether these run from 0 to 1 or to 65535.
+        raise unsupported(path, f"row or column offsets in OpcodeList{stage.number}")
     by_colour = stage.pattern if stage.number == 3 else None
     if max(row_pitch, column_pitch) > (MAX_PITCH_PX if by_colour is None else 1):
         raise unsupported(path, f"an opcode with a pitch of {row_pitch}×{column_pitch}")

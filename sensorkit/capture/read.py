@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from sensorkit.capture.camera import CameraData
 from sensorkit.capture.dng import read_dng
-from sensorkit.capture.dump import read_dump
+from sensorkit.capture.dump import dump_bytes, read_dump
 from sensorkit.capture.frame import Frame
 from sensorkit.capture.image import read_image
 from sensorkit.capture.layout import NO_LAYOUT, Layout
@@ -25,13 +24,13 @@ def read_capture(path: Path, layout: Layout = NO_LAYOUT, remembered: Layout | No
         remembered: a profile's layout. It fills the gaps for the kind of file that it came
             from, a dump or a mosaic image, and never touches a raw file or an RGB image.
     """
-    kind = file_kind(path)
+    kind = file_kind(path, dump_bytes(layout.over(remembered)))
     if kind == "dump":
         if path.suffix.casefold() in _SIGNED_SUFFIXES and layout.packing is None:
             raise damaged(path, f"it does not start as a {path.suffix[1:].upper()} file does")
         return read_dump(path, layout.over(remembered))
     if kind == "vendor":
-        return read_vendor_raw(path, layout, CameraData())
+        return read_vendor_raw(path, layout)
     if kind == "tiff":
         import tifffile
 
@@ -39,9 +38,8 @@ def read_capture(path: Path, layout: Layout = NO_LAYOUT, remembered: Layout | No
             if is_dng(tiff):
                 return read_dng(path, tiff, layout)
             first = tiff.pages.first
-            camera = camera_data(first)
             # A maker's TIFF opens with a preview, which must never be taken for the capture.
-            nested = first.is_reduced or first.subifds or first.photometric in _RAW_PHOTOMETRICS
-            if camera.name and nested:
-                return read_vendor_raw(path, layout, camera)
+            is_mosaic = first.photometric in _RAW_PHOTOMETRICS and layout.cfa is None
+            if (first.is_reduced or first.subifds or is_mosaic) and camera_data(first).name:
+                return read_vendor_raw(path, layout)
     return read_image(path, kind, layout, remembered)

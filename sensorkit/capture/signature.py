@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 from typing import Literal
 
-from sensorkit.capture.limits import damaged
+from sensorkit.capture.limits import MAX_FILE_BYTES, damaged
 from sensorkit.errors import SensorkitError
 
 Kind = Literal["png", "tiff", "pnm", "vendor", "dump"]
@@ -26,10 +26,13 @@ _FOR_DISPLAY = re.compile(
 )
 
 
-def file_kind(path: Path) -> Kind:
-    """Return a file's kind; `dump` if it has no signature. A picture for display is refused."""
+def file_kind(path: Path, dump_bytes: int | None = None) -> Kind:
+    """Return a file's kind; `dump` if it has no signature. A picture for display is refused.
+
+    A file of exactly `dump_bytes` is a dump, whatever its first pixels happen to spell.
+    """
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
+        if not stat.S_ISREG((status := path.stat()).st_mode):
             raise SensorkitError("cannot_read", f"{path} is not a file.", "Name a capture.")
         with path.open("rb", buffering=0) as file:
             start = file.read(32)
@@ -39,6 +42,14 @@ def file_kind(path: Path) -> Kind:
         ) from error
     if not start:
         raise damaged(path, "it is empty")
+    if status.st_size > MAX_FILE_BYTES:
+        raise SensorkitError(
+            "too_large",
+            f"{path} has {status.st_size:,} bytes; the limit is {MAX_FILE_BYTES:,}.",
+            "Give one frame in each file.",
+        )
+    if status.st_size == dump_bytes:
+        return "dump"
     if _FOR_DISPLAY.match(start):
         raise rendered(path, "a JPEG or another picture made for display")
     return next((kind for kind, pattern in _SIGNATURES.items() if pattern.match(start)), "dump")

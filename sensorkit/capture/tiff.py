@@ -1,5 +1,6 @@
 """The parts of TIFF that DNGs, vendors' raw files and plain images share."""
 
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,15 @@ _DNG_VERSION = 50706
 
 def is_dng(tiff: Any) -> bool:
     return _DNG_VERSION in tiff.pages.first.tags
+
+
+def unreadable_tags(page: Any) -> set[int]:
+    """Return the codes of the directory's entries that tifffile passed over as damaged."""
+    handle, form = page.parent.filehandle, page.parent.tiff
+    handle.seek(page.offset)
+    (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
+    entries = np.frombuffer(handle.read(count * form.tagsize), form.byteorder + "u2")
+    return set(entries[:: form.tagsize // 2].tolist()) - set(page.tags.keys())
 
 
 def numbers(page: Any, code: int, default: Any = None) -> Any:

@@ -1,6 +1,7 @@
 """Camera makers' own raw formats, unpacked by LibRaw and left unprocessed."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ from sensorkit.capture.layout import Layout
 from sensorkit.capture.levels import build_frame
 from sensorkit.capture.limits import decoding, require_size, unsupported
 from sensorkit.capture.mosaic import planes_of_colours
+from sensorkit.capture.tiff import camera_data
+from sensorkit.errors import SensorkitError
 
 
-def read_vendor_raw(path: Path, given: Layout, camera: CameraData) -> Frame:
+def read_vendor_raw(path: Path, given: Layout) -> Frame:
     import rawpy
 
     with decoding(path), rawpy.RawPy() as raw:
@@ -34,6 +37,15 @@ def read_vendor_raw(path: Path, given: Layout, camera: CameraData) -> Frame:
             black_dn=black_dn,
             white_dn=float(raw.white_level),
             kind="vendor",
-            camera=camera,
+            camera=_camera(path),
             xyz_to_camera={6504.0: xyz_to_camera} if xyz_to_camera.any() else {},
         )
+
+
+def _camera(path: Path) -> CameraData:
+    """Return the camera data of a format that is built on TIFF, as most are. rawpy gives none."""
+    import tifffile
+
+    with suppress(SensorkitError), decoding(path), tifffile.TiffFile(path) as tiff:
+        return camera_data(tiff.pages.first)
+    return CameraData()

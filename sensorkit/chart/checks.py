@@ -32,7 +32,9 @@ MAX_STRANGE_PATCHES = 4
 MAX_FLARE_PERCENT = 10
 MAX_LOST_BLACK_PERCENT = 2.5
 MAX_UNEVENNESS = 3.0
-MAX_TINT_DEG = 3.0, 2.0  # Across the chart, which the greys span, and down it.
+MAX_TINT_ACROSS_DEG = 3.0
+# The greys lie along the bottom, so they are half of this from the chart's middle.
+MAX_TINT_DOWN_DEG, MAX_SURE_TINT_DOWN_DEG = 2.0, 1.3
 MAX_BLACK_CAST_DEG = 1.3
 MAX_CAST_DEG = 1.8
 MAX_GLARE_DEG = 0.5
@@ -85,10 +87,9 @@ def check_patches(
     leave_out(trusted & ~greys.agreeing, "off colour", GREYS.start)
     _require_quiet(checks, greys)
     trusted = np.array([number not in left_out for number in range(1, 25)])
+    tinted = fit_model(balanced, model.fitted, reference, with_tint=True)
     glare_deg = glare_cast_deg(balanced, white_rgb, trusted, model, reference)
-    glare = Check("glare cast", glare_deg, MAX_GLARE_DEG, "°")
-    checks.require(glare, "glare", "A reflection lies over the greys")
-    _check_light(checks, greys, model, fit_model(balanced, model.fitted, reference, with_tint=True))
+    _check_light(checks, greys, model, tinted, glare_deg)
 
     evened_rgb = (balanced / model.shading[:, None] - model.offset) * white_rgb
     evened_rgb /= (model.xyz_to_balanced @ reference.white_xyz * white_rgb)[1]
@@ -124,7 +125,7 @@ def _check_colours(
     model = fit_model(balanced, patches.usable, reference)
     checks.require(
         Check("colour misfit", 100 * model.residual, MAX_RESIDUAL_PERCENT, "%"),
-        "not_a_colorchecker",
+        "wrong_chart",
         "The patches do not have a ColorChecker's colours, or many are covered or in glare",
     )
     checks.require(
@@ -140,19 +141,14 @@ def _check_colours(
         "not_linear",
         "The values are gamma-encoded, not linear in light",
     )
-    # Behind a clear filter, "green" outweighs red and blue together on every patch.
-    red, green, blue = patches.camera_rgb[patches.usable].T
-    if (
-        frame.pattern is not None
-        and np.sum(red + blue > 0.85 * green) < 2
-        and model.offset[1] > -0.02
-    ):
+    # Behind a clear filter, "green" outweighs red and blue together on every patch. Flare or a
+    # wrong black level could feign that, and have their own checks.
+    red, green, blue = patches.camera_rgb[model.fitted].T
+    is_clear = np.all(red + blue < 0.93 * green) and abs(model.offset[1]) < 0.04
+    if frame.pattern is not None and is_clear:
         raise refusal("cfa_unsupported", "The green pixels respond as clear ones do (RCCB, RCCG).")
-    fitted = reference.patches_xyz @ model.xyz_to_balanced.T
-    if np.linalg.det(model.xyz_to_balanced) < 0 or fitted[[_RED, _BLUE]].argmax(1).tolist() != [
-        0,
-        2,
-    ]:
+    strongest = (reference.patches_xyz[[_RED, _BLUE]] @ model.xyz_to_balanced.T).argmax(axis=1)
+    if np.linalg.det(model.xyz_to_balanced) < 0 or strongest.tolist() != [0, 2]:
         cause = "The channels are out of order: the chart's red and blue patches come out wrong."
         if frame.cfa is None:
             raise refusal("wrong_cfa", cause, "Save the image in RGB order, not BGR.")
@@ -161,49 +157,65 @@ def _check_colours(
     return model
 
 
-def _check_light(checks: Checklist, greys: GreyFit, model: ChartModel, tinted: ChartModel) -> None:
+def _check_light(
+    checks: Checklist, greys: GreyFit, model: ChartModel, tinted: ChartModel, glare_deg: float
+) -> None:
     """Check that one light, and nothing else, is what the greys show."""
     offset_percent = 100 * float(model.offset.mean())
+    checks.require(
+        Check("lost black", max(0, -offset_percent), MAX_LOST_BLACK_PERCENT, "%"),
+        "wrong_black_level",
+        "The black level is too high: the dark patches are crushed",
+    )
     across_deg, down_deg = (
         float(angular_error_deg(greys.white_rgb * half, greys.white_rgb / half))
         for half in np.exp(np.insert(tinted.tint, 1, 0, axis=1) / 2)
     )
     # Under a spiky lamp the colours alone can feign a tint, so the greys must show it too.
     across_deg = min(across_deg, 1.3 * greys.drift_deg)
-    # Flare has about the light's colour, so a cast along (1, 1, 1) points to the black level.
-    is_black = greys.black_cast_deg > 0.9 * greys.cast_deg > 0.9 * MAX_BLACK_CAST_DEG
-    too_low = "wrong_black_level", "The black level is wrong: it tints the dark greys"
+    # A tint that explains much of the misfit is surely real, and is held to a closer limit.
+    is_tinted = tinted.residual < 0.8 * model.residual
+    down_limit_deg = MAX_SURE_TINT_DOWN_DEG if is_tinted else MAX_TINT_DOWN_DEG
     two_lights = "mixed_light", "The light's colour changes over the chart"
-    for check, (code, finding) in (
+    reflection = "glare", "A reflection lies over the greys"
+    # Flare has about the light's colour, so a cast along (1, 1, 1) points to the black level.
+    black_cast_deg = greys.black_cast_deg if greys.black_cast_deg > 0.9 * greys.cast_deg else 0
+    for check, code, finding in (
         (
-            Check("lost black", max(0, -offset_percent), MAX_LOST_BLACK_PERCENT, "%"),
-            ("wrong_black_level", "The black level is too high: the dark patches are crushed"),
+            Check("glare cast", glare_deg, MAX_GLARE_DEG, "°"),
+            *(two_lights if tinted.residual < 0.6 * model.residual else reflection),
         ),
         (
-            Check("black-level cast", greys.black_cast_deg * is_black, MAX_BLACK_CAST_DEG, "°"),
-            too_low,
+            Check("black-level cast", black_cast_deg, MAX_BLACK_CAST_DEG, "°"),
+            "wrong_black_level",
+            "The black level is wrong: it tints the dark greys",
         ),
         (
             Check("flare", max(0, offset_percent), MAX_FLARE_PERCENT, "%"),
-            ("glare", "Glare, or a black level that is too low, veils the chart"),
+            "glare",
+            "Glare, or a black level that is too low, veils the chart",
         ),
         (
             Check("unevenness", model.shading.max() / model.shading.min(), MAX_UNEVENNESS, "×"),
-            ("uneven_light", "One part of the chart is much brighter than another"),
+            "uneven_light",
+            "One part of the chart is much brighter than another",
         ),
-        (Check("tint across", across_deg, MAX_TINT_DEG[0], "°"), two_lights),
-        (Check("tint down", down_deg, MAX_TINT_DEG[1], "°"), two_lights),
+        (Check("tint across", across_deg, MAX_TINT_ACROSS_DEG, "°"), *two_lights),
+        (Check("tint down", down_deg, down_limit_deg, "°"), *two_lights),
         (
             Check("grey scatter", greys.scatter, MAX_SCATTER, ""),
-            ("greys_disagree", "The greys are not of one colour"),
+            "greys_disagree",
+            "The greys are not of one colour",
         ),
         (
             Check("grey ambiguity", greys.rival_deg, MAX_RIVAL_DEG, "°"),
-            ("greys_disagree", "The greys differ, and it is unclear which to trust"),
+            "greys_disagree",
+            "The greys differ, and it is unclear which to trust",
         ),
         (
             Check("stray-light cast", greys.cast_deg, MAX_CAST_DEG, "°"),
-            ("glare", "Coloured glare or a second light tints the dark greys"),
+            "glare",
+            "Coloured glare or a second light tints the dark greys",
         ),
     ):
         checks.require(check, code, finding)

@@ -51,11 +51,15 @@ def require_stated_mosaic(frame: Frame) -> None:
         )
 
 
-def require_something_to_see(preview: np.ndarray) -> None:
+def require_something_to_see(frame: Frame, preview: np.ndarray) -> None:
     """Refuse a frame that is black, white or blank, as the reason why no chart was found."""
     clipped = np.mean(preview.max(axis=2) >= CLIPPED_LEVEL)
     if clipped > MOSTLY_CLIPPED:
         raise refusal("overexposed", f"The frame is overexposed: {clipped:.0%} of it is clipped.")
+    levels = frame.region(0, 0, frame.height_px, frame.width_px, max_tiles=128).levels
+    below = np.mean(cv2.blur(levels.mean(axis=2), (5, 5)) < -DARK_LEVEL)
+    if below > 0.2:
+        raise refusal("wrong_black_level", f"{below:.0%} of the frame is below the black level.")
     smooth = cv2.blur(preview[..., 1], (5, 5))
     if (brightest := np.percentile(smooth[::2, ::2], 99.5)) < DARK_LEVEL:
         raise refusal(

@@ -18,6 +18,7 @@ PREVIEW_PX = 1024
 # Shares of the patches' variance that the chart's colours explain. Chance gives about 0.15.
 WORTH_REFINING, ACCEPTED, CERTAIN = 0.55, 0.78, 0.9
 MIN_PATCHES_OF_A_GRID, MIN_PATCHES_OF_A_HIDDEN_CHART = 18, 12
+MIN_PATCHES_IN_FRAME = 16
 _REACH = COLUMNS - 1
 _XYZ_TO_SHARP = np.array([[0.73, 0.43, -0.16], [-0.70, 1.70, 0.01], [0.0, 0.01, 0.98]])
 
@@ -142,20 +143,27 @@ def _likeness(colours: np.ndarray) -> np.ndarray:
     """Return the share of (..., 24, 3) colours' variance that the reference explains.
 
     Square roots, a constant and a free matrix make it blind to cast, flare, gamma and swapped
-    channels, which the checks then name.
+    channels, which the checks then name. NaN patches, outside the frame, take no part.
     """
-    roots = np.sqrt(np.maximum(colours, 0))
-    roots = roots - roots.mean(axis=-2, keepdims=True)
-    explained = np.sum((_reference_basis().T @ roots) ** 2, axis=-2)
-    return np.mean(explained / (np.sum(roots**2, axis=-2) + 1e-12), axis=-1)
+    known = np.isfinite(colours[..., :1])
+    count = known.sum(axis=-2, keepdims=True)
 
+    def centred_roots(values: np.ndarray) -> np.ndarray:
+        roots = np.sqrt(np.where(known, np.maximum(values, 0), 0))
+        return known * (roots - roots.sum(axis=-2, keepdims=True) / np.maximum(count, 1))
 
-@cache
-def _reference_basis() -> np.ndarray:
-    roots = np.sqrt(reference_under(None).patches_xyz @ _XYZ_TO_SHARP.T)
-    return np.linalg.qr(roots - roots.mean(axis=0))[0]
+    seen = centred_roots(colours)
+    expected = centred_roots(reference_under(None).patches_xyz @ _XYZ_TO_SHARP.T)
+    shared = expected.mT @ seen
+    explained = shared * np.linalg.solve(expected.mT @ expected + 1e-9 * np.eye(3), shared)
+    share = np.mean(explained.sum(axis=-2) / (np.sum(seen**2, axis=-2) + 1e-12), axis=-1)
+    # Fewer patches are easier to explain by chance.
+    count = count[..., 0, 0]
+    return np.where(count < MIN_PATCHES_IN_FRAME, 0, 1 - (1 - share) * (24 / count.clip(1)) ** 2)
 
 
 def _colours_at(picture: np.ndarray, placement: Placement, nodes: np.ndarray) -> np.ndarray:
     spots = np.moveaxis(np.mgrid[-1:2, -1:2], 0, -1).reshape(-1, 2) * 0.13
-    return read_at(picture, placement.to_pixels(nodes[:, None] + spots)).mean(axis=1)
+    at_px = placement.to_pixels(nodes[:, None] + spots)
+    inside = ((at_px > -1) & (at_px < picture.shape[1::-1])).all(axis=(1, 2))
+    return np.where(inside[:, None], read_at(picture, at_px).mean(axis=1), np.nan)

@@ -19,6 +19,10 @@ from sensorkit.profile.measurement import Check
 
 MIN_PITCH_TILES = 2.5
 OFF_CENTRE = 0.55  # Of the way from the frame's centre to a corner.
+_BEFORE_THE_COLOURS_FIT = {
+    *("no_chart", "wrong_chart", "chart_too_small", "chart_cut_off"),
+    *("clipped", "too_noisy", "wrong_black_level"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +83,8 @@ def read_chart(
         verdict = check_patches(frame, patches, reference, left_out)
     except ChartError as error:
         # What the checks say of a doubtful candidate presumes that it is the chart.
-        is_true = found.is_accepted or (found.is_full_grid and error.code == "clipped")
+        is_true = found.is_accepted or error.code not in _BEFORE_THE_COLOURS_FIT
+        is_true |= found.is_full_grid and error.code in ("clipped", "chart_cut_off")
         reason = error if is_true else _not_the_chart(found)
         reason.markup = Markup(placement, (), left_out if is_true else {})
         raise reason from None
@@ -108,7 +113,7 @@ def _find(frame: Frame, preview: np.ndarray, corners_px: np.ndarray | None) -> l
     found = locate.search_quickly(frame, preview)
     if found and found.is_accepted:
         return found
-    require_something_to_see(preview)
+    require_something_to_see(frame, preview)
     if found := locate.search_slowly(frame, preview) or found:
         return found
     raise refusal("no_chart", "No ColorChecker was found.")
@@ -117,10 +122,10 @@ def _find(frame: Frame, preview: np.ndarray, corners_px: np.ndarray | None) -> l
 def _not_the_chart(found: locate.Candidate) -> ChartError:
     if not found.is_full_grid:
         return refusal("no_chart", "No ColorChecker was found.")
-    where = "within --corners" if found.proposer == "corners" else "that was found"
+    what = "what lies within --corners" if found.proposer == "corners" else "the grid of patches"
     return refusal(
-        "not_a_colorchecker",
-        f"The grid {where} is no ColorChecker, or much of it is covered or in glare.",
+        "wrong_chart",
+        f"No ColorChecker was found: {what} is something else, or is mostly covered or in glare.",
     )
 
 

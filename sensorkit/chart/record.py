@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from sensorkit.chart.overlay import draw_overlay
 from sensorkit.chart.reading import ChartReading, read_chart
 from sensorkit.chart.refusals import ChartError
 from sensorkit.errors import SensorkitError
-from sensorkit.files import write_atomic
+from sensorkit.files import file_sha256, write_atomic
 from sensorkit.lights import Light
 from sensorkit.profile.measurement import CaptureRecord
 
@@ -46,7 +47,10 @@ def examine(
     flat: FlatField | None,
     workspace: Path,
 ) -> Evidence:
-    """Return a frame's evidence, less its hash. A refusal names the file and its overlay."""
+    """Return a frame's evidence. A refusal names the file and its overlay."""
+    hasher = ThreadPoolExecutor(1)  # Hashing takes about as long as all the rest.
+    sha256 = hasher.submit(file_sha256, frame.path)
+    hasher.shutdown(wait=False)
     frame = flat.correct(frame) if flat else frame
     name = frame.path.name.encode(errors="replace").decode()
     preview, scale_px = frame.camera_rgb(PREVIEW_PX), frame.scale_px(PREVIEW_PX)
@@ -59,9 +63,10 @@ def examine(
     white = reading.white_point
     caption = f"R/G {white.r_over_g:.4f}  B/G {white.b_over_g:.4f}  "
     caption += f"+/- {reading.uncertainty_deg:.2f} deg"
+    overlay_jpeg = draw_overlay(preview, scale_px, reading.markup, caption)
     record = CaptureRecord(
         file=name,
-        sha256="",
+        sha256=sha256.result(),
         camera=frame.camera,
         width_px=frame.width_px,
         height_px=frame.height_px,
@@ -78,7 +83,7 @@ def examine(
     return Evidence(
         record=record,
         reading=reading,
-        overlay_jpeg=draw_overlay(preview, scale_px, reading.markup, caption),
+        overlay_jpeg=overlay_jpeg,
         xyz_to_camera=frame.xyz_to_camera,
         layout=frame.layout,
         warnings=frame.warnings + reading.warnings,

@@ -9,7 +9,7 @@ from sensorkit.profile.measurement import Check
 REMEDIES = {
     "no_chart": "Put a ColorChecker Classic or Passport in focus, about a third of the frame wide. "
     "If it is there, check the layout, or point to it with --corners.",
-    "not_a_colorchecker": "Use the 24-patch ColorChecker Classic, or that page of a Passport, with "
+    "wrong_chart": "Use the 24-patch ColorChecker Classic, or that page of a Passport, with "
     "every patch clear and evenly lit.",
     "too_dark": "Take off the cap, raise the exposure, and check --black.",
     "overexposed": "Lower the exposure until the white patch is below clipping.",

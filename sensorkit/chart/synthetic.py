@@ -100,8 +100,8 @@ def write_demo_capture(path: Path) -> WhitePoint:
     signal = 0.8 * mosaic_of(cv2.GaussianBlur(scene, (0, 0), 1.0), "RGGB")
     black_dn, white_dn = 256, 4095
     stored = black_dn + add_noise(signal, 8000, np.random.default_rng(0)) * (white_dn - black_dn)
-    tags = [(50714, "H", 1, black_dn), (50717, "H", 1, white_dn), (50778, "H", 1, 21)]
-    tags += [rationals(50721, xyz_to_camera, signed=True)]  # type: ignore[list-item]
+    tags: list[Tag] = [(50714, "H", 1, black_dn), (50717, "H", 1, white_dn), (50778, "H", 1, 21)]
+    tags += [rationals(50721, xyz_to_camera, signed=True)]
     stored = np.rint(stored).clip(0, white_dn).astype(np.uint16)
     write_atomic(path, encode_dng(stored, "RGGB", DEMO_CAMERA, tags))
     return WhitePoint.from_rgb(white_rgb)

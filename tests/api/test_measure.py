@@ -1,0 +1,219 @@
+import hashlib
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.charts.formats import Sensor
+from benchmarks.charts.scene import Scene
+from sensorkit.api.measure import measure
+from sensorkit.capture.layout import Layout
+from sensorkit.chart import spectra
+from sensorkit.chart.reference import CORNER_PATCHES, reference_under
+from sensorkit.chart.synthetic import write_demo_capture
+from sensorkit.chromaticity import angular_error_deg
+from sensorkit.errors import SensorkitError
+from sensorkit.lights import parse_light
+from sensorkit.profile.store import load_profile
+
+SCENE = Scene()
+DUMP = "--width 640 --height 480 --packing MIPI10 --cfa rggb --black 64".split()  # noqa: SIM905
+
+
+@pytest.fixture
+def capture(tmp_path, monkeypatch):
+    """Save a capture in the workspace, which is the current folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(stem="d65", lamp="D65", gains=1, **sensor):
+        scene = replace(SCENE, lamp=spectra.lamp_power(parse_light(lamp)))
+        return Sensor(**sensor).save(np.float32(scene.render() * gains), tmp_path, stem)[0]
+
+    return call
+
+
+def error_deg(white_point):
+    return angular_error_deg(white_point.rgb, SCENE.colours()[1])
+
+
+def refused(*arguments, **options):
+    before = {path: path.read_bytes() for path in Path().glob("profiles/*.json")}
+    with pytest.raises(SensorkitError) as caught:
+        measure(*arguments, **options)
+    assert {path: path.read_bytes() for path in Path().glob("profiles/*.json")} == before
+    return caught.value
+
+
+def test_a_dng_needs_no_flag_and_leaves_its_evidence(cli, tmp_path):
+    truth = write_demo_capture(tmp_path / "снимок 1.dng")
+
+    result = cli("measure", "снимок 1.dng", "--json").json
+
+    stored = load_profile(tmp_path, "synthetic-camera").require()
+    assert (result["profile"], len(result["patch_centres_px"])) == ("synthetic-camera", 24)
+    assert result["patch_centres_px"][0] == pytest.approx([440, 370], abs=8)
+    assert result["white_point"]["r_over_g"] == stored.white_point.r_over_g
+    assert result["warnings"] == []
+    assert angular_error_deg(stored.white_point.rgb, truth.rgb) < stored.uncertainty_deg < 0.3
+    assert (stored.origin, len(stored.patches_camera_rgb)) == ("synthetic", 24)
+    (record,) = stored.captures
+    assert record.sha256 == hashlib.sha256((tmp_path / record.file).read_bytes()).hexdigest()
+    assert cv2.imdecode(np.fromfile(record.overlay, np.uint8), 1).shape[1] > 1000
+    assert "named synthetic-camera, after the camera" in cli("measure", "снимок 1.dng").out
+    assert len(load_profile(tmp_path, "synthetic-camera").measurements) == 2
+
+
+def test_an_unknown_light_changes_no_profile(cli, capture):
+    result = cli("measure", capture(), "--illuminant", "Unknown", "--json").json
+
+    assert result["profile"] is None
+    assert Path(result["overlay"]).is_file()
+    assert not Path("profiles").exists()
+
+
+def test_a_dumps_layout_is_typed_once_and_never_applied_to_a_dng(cli, capture):
+    assert cli("measure", capture("Lab Cam", form="mipi10"), *DUMP, "--json").json["profile"] == (
+        "lab-cam"
+    )
+
+    for path in (capture("again", form="mipi10", seed=2), capture(cfa="BGGR")):
+        assert error_deg(measure(path, profile="lab-cam").white_point) < 0.3
+    origins = [each.origin for each in load_profile(Path(), "lab-cam").measurements]
+    assert origins == ["measured", "measured", "synthetic"]
+
+
+def test_more_lights_build_the_curve_each_with_its_matrix(capture):
+    for light in ("D65", "A", "TL84", "5200"):
+        result = measure(capture(lamp=light), illuminant=light)
+
+        white_xyz = reference_under(parse_light(light)).white_xyz
+        assert result.xyz_to_camera @ white_xyz == pytest.approx(result.white_point.rgb, abs=1e-5)
+        assert 0.3 < result.delta_e2000_mean < 2
+
+    assert [point.light for point in result.curve] == ["A", "TL84", "5200K", "D65"]
+    assert np.all(np.diff([point.white_point.r_over_g for point in result.curve]) < 0)
+
+
+def test_several_captures_combine_and_the_outlier_is_named(cli, capture):
+    paths = [capture("odd", gains=[1.1, 1, 1]), *(capture(f"s{i}", seed=i) for i in range(3))]
+
+    result = measure(paths)
+
+    assert [record.is_outlier for record in result.captures] == [True, False, False, False]
+    assert "odd.dng is an outlier" in result.warnings[0]
+    assert 0 < result.repeatability_deg < 0.1
+    assert error_deg(result.white_point) < 0.2
+    assert "odd.dng (outlier)" in cli("measure", *paths).out
+    assert refused(paths[:2]).code == "captures_disagree"
+    assert measure([paths[1], paths[1]]).repeatability_deg is None
+
+
+def test_a_dark_frame_gives_the_black_level_and_is_remembered(capture, tmp_path):
+    layout = Layout(width_px=640, height_px=480, packing="mipi10", cfa="RGGB")
+    chart, dark = capture(form="mipi10"), capture("dark", gains=0, form="mipi10")
+
+    assert error_deg(measure(chart, layout=layout, dark=dark).white_point) < 0.2
+    assert load_profile(tmp_path, "d65").layout.black_dn == pytest.approx([64] * 4, abs=0.05)
+    assert refused(chart, layout=layout, dark=chart).code == "bad_dark_frame"
+
+
+@pytest.mark.parametrize("form", ["dng-plain", "dng-linear"])
+def test_a_flat_field_undoes_colour_shading(capture, tmp_path, form):
+    scene = replace(SCENE, share_of_width=0.3, place=(-0.95, 0.95))
+    across, down = scene.coordinates()
+    shading = 1 / (1 + (across**2 + down**2)[..., None] * np.float32([0.6, 0.45, 0.4]))
+    chart, _ = Sensor(form=form).save(scene.render() * shading, tmp_path)
+    flat, _ = Sensor(form=form).save(shading * np.float32([0.3, 0.6, 0.4]), tmp_path, "flat")
+
+    plain = measure(chart, illuminant="unknown")
+    corrected = measure(chart, illuminant="unknown", flat=flat)
+
+    assert error_deg(plain.white_point) > 1
+    assert "--flat" in plain.warnings[-1]
+    assert error_deg(corrected.white_point) < 0.3
+    assert (corrected.warnings, corrected.captures[0].shading) == ((), "flat field")
+    assert refused(chart, flat=chart).code == "bad_flat_field"
+
+
+def test_a_light_that_is_plainly_not_the_one_named_is_refused(capture, tmp_path):
+    assert refused(capture(lamp="A")).code == "wrong_light"
+    assert refused(capture(), illuminant="A").code == "wrong_light"
+    assert refused(capture(gains=0.8 / SCENE.colours()[1])).code == "already_balanced"
+    write_demo_capture(tmp_path / "demo.dng")
+    assert "colour matrix" in refused("demo.dng", illuminant="TL84").cause
+
+    measure(capture())
+    assert "misnamed" in refused(capture(), illuminant="TL84").cause
+    assert measure(capture(), illuminant="TL84", force=True).curve[0].light == "TL84"
+
+
+def test_another_camera_does_not_land_in_a_profile(capture):
+    measure(capture(), profile="mine")
+
+    assert refused(capture(name="Other"), profile="mine").code == "other_camera"
+    assert refused(capture(gains=[0.6, 1, 0.7]), profile="mine").code == "profile_mismatch"
+    assert refused([capture("a"), capture("b", name="Other")]).code == "other_camera"
+
+
+def test_the_nominal_imx586_profile_takes_its_first_measurement(capture, tmp_path):
+    (tmp_path / "profiles").mkdir()
+    shutil.copy(Path(__file__).parents[2] / "profiles/imx586.json", tmp_path / "profiles")
+    assert refused(capture(name="Raspberry Pi imx296"), profile="imx586").code == "other_camera"
+
+    result = measure(capture(name="Phone 7", cfa="QUAD_RGGB"), profile="imx586")
+
+    assert load_profile(tmp_path, "imx586").require().white_point == result.white_point
+    assert any("Phone 7" in warning for warning in result.warnings)
+    assert any("nominal D65" in warning for warning in result.warnings)
+
+
+def test_a_refusal_has_a_code_and_an_overlay(cli, capture):
+    outcome = cli("measure", capture(gamma=2.2), "--json")
+
+    (overlay,) = Path().glob("overlays/refused/*.jpg")
+    assert (outcome.code, outcome.json["error"]["code"]) == (3, "not_linear")
+    assert str(overlay) in outcome.json["error"]["remedy"]
+    assert not Path("profiles").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "exit_code"),
+    [
+        (["--corners", ",".join(map(str, SCENE.centres_px()[CORNER_PATCHES].ravel()))], 0),
+        (["--corners", "1,2,3"], 2),
+        (["--corners", "1,2,3,4,5,6,7,nan"], 2),
+        (["--black", "6,4"], 2),
+        (["--black", "1", "--dark", "x"], 2),
+        (["--packing", "raw10"], 2),
+        (["--illuminant", "sun"], 2),
+        (["--cfa", "RCCG"], 3),
+        (["--profile", "../up"], 3),
+        (["missing.dng"], 3),
+        (["."], 3),
+    ],
+)
+def test_flags_give_the_contracts_exit_codes(cli, capture, flags, exit_code):
+    assert cli("measure", capture(), *flags).code == exit_code
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(1, 1), (3, 900), (900, 2), (30, 30)], ids=str)
+def test_a_frame_of_any_shape_is_refused_cleanly(cli, shape):
+    noise = np.random.default_rng(0).integers(50_000, size=(*shape, 3), dtype=np.uint16)
+    cv2.imwrite("a.png", noise)
+
+    assert cli("measure", "a.png").code == 3
+
+
+def test_measuring_imports_nothing_slow(capture):
+    script = (
+        "import sys; from sensorkit.api.measure import measure; measure(sys.argv[1]);"
+        "print(*{'colour', 'scipy', 'torch', 'rawpy', 'matplotlib'} & set(sys.modules))"
+    )
+
+    assert subprocess.check_output([sys.executable, "-c", script, capture()]).strip() == b""
