@@ -131,11 +131,13 @@ _Outcome = tuple[list[Record], bytes, dict[bytes, SensorkitError]]
 def _read_in_parallel(folder: Path, records: list[Record], reading: Reading) -> Iterator[_Outcome]:
     """Yield each chunk with its grids and failures. The decoders release the interpreter's lock."""
 
+    prefix = f"{folder}{os.sep}"
+
     def read(chunk: list[Record]) -> _Outcome:
         grids, failed = [], {}
         for record in chunk:
             try:
-                scene = read_scene(folder / os.fsdecode(record.name), reading, record.mask)
+                scene = read_scene(prefix + os.fsdecode(record.name), reading, record.mask)
             except SensorkitError as error:
                 # A fresh error, since a traceback would keep the whole capture in memory.
                 failed[record.name] = SensorkitError(error.code, error.cause, error.remedy)

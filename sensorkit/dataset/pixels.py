@@ -27,6 +27,7 @@ ChartFinder = Callable[[Frame], tuple[Rgb, np.ndarray]]
 
 BINNED_SIDE_PX = GRID_PX * MAX_SAMPLES_PER_SIDE
 MAX_THUMBNAIL_BYTES = 2**16
+_UNNAMED = Path()
 _PNG_START = b"\x89PNG\r\n\x1a\n"
 # Not blocking, so that a pipe named like an image is not waited for.
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -75,18 +76,19 @@ def read_array(path: Path) -> np.ndarray:
         return np.asarray(array)
 
 
-def read_scene(path: Path, reading: Reading, mask: Box | None = None) -> Decoded:
+def read_scene(file: str, reading: Reading, mask: Box | None = None) -> Decoded:
     """Return a file as a stored grid, with its chart or calibration object masked."""
-    samples = _plain_rgb(path, reading)
-    if samples is None:
-        frame = read_capture(path, reading.layout, reading.remembered)
+    samples = _small_png(file, reading)
+    levels_dn = None if mask or reading.find_chart else reading.whole_levels_dn
+    if samples is not None and levels_dn and samples.dtype == np.uint16:
+        black_dn, white_dn = levels_dn
+        if white_dn == FULL_SCALE or samples.max() <= white_dn:  # Or the levels need checking.
+            return Decoded(_not_blank(file, to_stored(_less_black(samples, black_dn))))
+    path = Path(file)
+    if path.suffix.lower() == ".npy":
+        frame = _array_frame(path, reading.layout)
     else:
-        levels_dn = reading.whole_levels_dn
-        if levels_dn and samples.dtype == np.uint16 and not (mask or reading.find_chart):
-            black_dn, white_dn = levels_dn
-            if white_dn == FULL_SCALE or samples.max() <= white_dn:  # Or the levels need checking.
-                return Decoded(_not_blank(path, to_stored(_less_black(samples, black_dn))))
-        frame = _frame_of(path, samples, reading.layout)
+        frame = read_capture(path, reading.layout, reading.remembered)
     eight_bit = _is_plain_rgb(frame) and frame.samples.itemsize == 1
     if eight_bit and not (reading.linear or (reading.layout.white_dn or FULL_SCALE) < 256):
         raise SensorkitError(
@@ -102,40 +104,35 @@ def read_scene(path: Path, reading: Reading, mask: Box | None = None) -> Decoded
     if mask:
         camera_rgb = np.require(camera_rgb, requirements="W")  # It may be the file itself.
         _mask_cells(camera_rgb, mask, frame)
-    return Decoded(_not_blank(path, to_stored(camera_rgb)), frame.camera.name, chart_rgb)
+    return Decoded(_not_blank(file, to_stored(camera_rgb)), frame.camera.name, chart_rgb)
 
 
-def _plain_rgb(path: Path, reading: Reading) -> np.ndarray | None:
-    """Return the pixels of an array or a small RGB PNG, which state no levels; None for all else.
+def _small_png(file: str, reading: Reading) -> np.ndarray | None:
+    """Return the pixels of a sound, small RGB PNG; None for all else.
 
     Thumbnails come by the hundred thousand, and `read_capture` would take longer to find out
     what one is than to decode it. It gets whatever is in doubt, and says what is wrong.
     """
-    name = str(path)
-    suffix = name[-4:].lower()
-    if suffix == ".npy":
-        samples = read_array(path)
-        if samples.ndim != 3 or samples.shape[2] != 3:
-            raise unsupported(path, f"the shape {samples.shape} and not (height, width, 3)")
-        return samples
-    if suffix != ".png" or reading.layout.cfa or (reading.remembered or NO_LAYOUT).cfa:
+    if file[-4:].lower() != ".png" or reading.layout.cfa or (reading.remembered or NO_LAYOUT).cfa:
         return None
     try:
-        file = os.open(name, _READ_FLAGS)
+        descriptor = os.open(file, _READ_FLAGS)
         try:
-            data = os.read(file, MAX_THUMBNAIL_BYTES)
+            data = os.read(descriptor, MAX_THUMBNAIL_BYTES)
         finally:
-            os.close(file)
-    except OSError:
+            os.close(descriptor)
+        is_rgb = data.startswith(_PNG_START) and data[25:26] == b"\2"  # The header's colour type.
+        if is_rgb and len(data) < MAX_THUMBNAIL_BYTES:
+            return decode_png(_UNNAMED, data)[..., :3]
+    except Exception:  # On damaged bytes a decoder raises every built-in type.
         return None
-    is_rgb_png = data.startswith(_PNG_START) and data[25:26] == b"\2"  # The header's colour type.
-    if len(data) == MAX_THUMBNAIL_BYTES or not is_rgb_png:
-        return None
-    with decoding(path):
-        return decode_png(path, data)[..., :3]
+    return None
 
 
-def _frame_of(path: Path, samples: np.ndarray, layout: Layout) -> Frame:
+def _array_frame(path: Path, layout: Layout) -> Frame:
+    samples = read_array(path)
+    if samples.ndim != 3 or samples.shape[2] != 3:
+        raise unsupported(path, f"the shape {samples.shape} and not (height, width, 3)")
     is_float = samples.dtype.kind == "f"  # Floats may run to 1, or be in DN.
     white_dn = (
         np.nan_to_num(np.fmax(samples.max(), 1), posinf=1)
@@ -210,11 +207,11 @@ def _mask_cells(camera_rgb: np.ndarray, box: Box, frame: Frame) -> None:
     camera_rgb[*spans] = 0
 
 
-def _not_blank(path: Path, stored: np.ndarray) -> np.ndarray:
+def _not_blank(file: str, stored: np.ndarray) -> np.ndarray:
     if not (stored.item(stored.size // 2) or stored.any()):  # One look is nearly always enough.
         raise SensorkitError(
             "blank_image",
-            f"{path} has nothing above the black level outside its mask.",
+            f"{file} has nothing above the black level outside its mask.",
             "Check the black level.",
         )
     return stored
