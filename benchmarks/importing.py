@@ -1,16 +1,13 @@
-"""`source add` beside the bare decoding of the same files, and its growth to 100,000 scenes.
+"""`source add` beside the bare decoding of the same files.
 
-    python -m benchmarks.importing [--largest 100000]
+    python -m benchmarks.importing
 
 The baseline decodes every file with the quickest library at hand, on as many threads as the
 import uses, and keeps nothing. Each time is the best of three. Linux only.
 """
 
-import argparse
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -163,35 +160,9 @@ def beside_decoding(scratch: Path):
         shutil.rmtree(folder)
 
 
-def whole_process(*arguments: object) -> str:
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "sensorkit", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024:.0f} MiB"
-
-
-def growth(scratch: Path, largest: int):
-    for count in (largest // 100, largest // 10, largest):
-        folder, workspace = scratch / "scenes", scratch / "workspace"
-        make_folder(folder, count, 64, 64, ".png", 0, write_png, os.link)
-        command = "source", "add", folder, "--d65", "0.5,0.7", "--workspace", workspace
-        yield f"{count:,}", whole_process(*command), whole_process(*command)
-        shutil.rmtree(folder)
-        shutil.rmtree(workspace)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--largest", type=int, default=100_000, help="0 skips the growth table")
-    largest = parser.parse_args().largest
+    header = "Import / decoding, from disk", "Ratio", "From the page cache", "Ratio"
     with tempfile.TemporaryDirectory() as scratch:
-        if largest:  # First, since a child's peak memory starts from its parent's.
-            header = "Thumbnails", "`source add`, whole process", "Again, with nothing new"
-            print_table(header, growth(Path(scratch), largest))
-        header = "Import / decoding, from disk", "Ratio", "From the page cache", "Ratio"
         print_table(("Files", *header, f"Cores busy, of {CORES}"), beside_decoding(Path(scratch)))
 
 
