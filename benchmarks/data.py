@@ -1,4 +1,4 @@
-"""Where the benchmarks find real data, and how they print."""
+"""Where the benchmarks find real data, and how they time and print."""
 
 import os
 import subprocess
@@ -19,6 +19,21 @@ NUS = [
     "samsung_nx2000",
     "sony_a57",
 ]
+# A child's peak memory starts from its parent's, so a small process starts and times it.
+TIMER = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
+
+
+def whole_process(arguments, repeats=1):
+    """Run Python with these arguments; return the least seconds, and that run's peak MiB."""
+    command = [sys.executable, "-c", TIMER, sys.executable, *map(str, arguments)]
+    return min(tuple(map(float, subprocess.check_output(command).split())) for _ in range(repeats))
 
 
 def real_datasets(cameras=(*TAU, *CUBE, *NUS)):

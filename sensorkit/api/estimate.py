@@ -67,7 +67,8 @@ def estimate(
     model = load_model(workspace, sensor)
     estimator = Estimator(model.onnx_path)
     pictures = _picture_paths(images, out)
-    estimates, warnings = [], []
+    estimates: list[Estimate] = []
+    warnings: list[str] = []
     for image, picture in zip(images, pictures, strict=True):
         frame = read_capture(image, layout, remembered=sensor.layout)
         if frame.pattern is None and frame.samples.itemsize == 1 and layout.white_dn is None:

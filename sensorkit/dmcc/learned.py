@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -96,7 +97,9 @@ class LearnedExtractor(nn.Module):
     def batch_normalised(self) -> Iterator[None]:
         """Add batch norm for training, and afterwards fold it into the weights."""
         blocks = self.near, self.middle, self.far
-        pairs = [(b[1], nn.BatchNorm2d(CONTEXT_WIDTH).to(self.embed.weight.device)) for b in blocks]
+        pairs: list[tuple[Any, nn.BatchNorm2d]] = [
+            (b[1], nn.BatchNorm2d(CONTEXT_WIDTH).to(self.embed.weight.device)) for b in blocks
+        ]
         for block, pair in zip(blocks, pairs, strict=True):
             block[1] = nn.Sequential(*pair)
         yield

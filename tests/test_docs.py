@@ -1,0 +1,66 @@
+"""The docs' commands run, their links lead somewhere, and their lists are complete."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="cc is not installed")
+def test_the_tutorial_the_readme_and_the_examples_run(tmp_path):
+    (tmp_path / "a folder ü").mkdir()
+    folder = shutil.copytree(ROOT / "profiles", tmp_path / "a folder ü" / "profiles").parent
+    readme = [block for block in blocks("README.md", "sh") if not block.startswith("make")]
+    (folder / "api.py").write_text("".join(blocks("docs/api.md", "python")))
+    (folder / "example.c").write_text(*blocks("docs/firmware.md", "c"))
+    examples = ["python api.py\n", "cc -std=c99 -Wall -Werror -I firmware -c example.c\n"]
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    done = subprocess.run(
+        ["sh", "-ex", "-c", "".join(blocks("docs/tutorial.md", "sh") + readme + examples)],
+        cwd=folder,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+
+    assert done.returncode == 0, done.stderr
+    assert "a synthetic capture" in done.stdout
+    assert (folder / "balanced" / "d65-balanced.png").exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_every_error_code_is_listed():
+    raised = {
+        node.args[0].value
+        for source in (ROOT / "sensorkit").rglob("*.py")
+        for node in ast.walk(ast.parse(source.read_text()))
+        if isinstance(node, ast.Call)
+        and getattr(node.func, "id", "") in ("SensorkitError", "UsageError")
+        and isinstance(node.args[0], ast.Constant)
+    }
+
+    assert len(raised) > 30
+    assert raised <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "errors.md").read_text()))
