@@ -1,8 +1,6 @@
 """`sensorkit measure` beside rawpy with colour-checker-detection, each as a whole process."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.charts.formats import Sensor
 from benchmarks.charts.scene import Scene
-from benchmarks.data import print_table
+from benchmarks.data import print_table, whole_process
 from sensorkit.api.measure import measure
 
 BATCH = 20
@@ -23,15 +21,6 @@ with rawpy.imread(sys.argv[1]) as raw:
                             user_wb=[1, 1, 1, 1], output_color=rawpy.ColorSpace.raw)
 print([patches[19:23].sum(axis=0) for patches in detect(image.astype(np.float32) / 65535)])
 """
-# A child's peak memory starts from its parent's, so a small process starts and times it.
-TIMER = """
-import os, subprocess, sys, time
-start = time.perf_counter()
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-_, status, usage = os.wait4(child.pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss / 1024)
-sys.exit(status != 0)
-"""
 # Name, times 1000×750, sensor, and whether the peer is run.
 CASES = (
     ("3 MP DNG", 2, {}, True),
@@ -42,12 +31,6 @@ CASES = (
     ("48 MP Quad-Bayer DNG", 8, {"cfa": "QUAD_RGGB"}, True),
     ("192 MP Quad-Bayer DNG", 16, {"cfa": "QUAD_RGGB"}, False),
 )
-
-
-def whole_process(arguments: list, repeats: int) -> tuple[float, float]:
-    """Return the least seconds, and the peak MiB of that run."""
-    command = [sys.executable, "-c", TIMER, sys.executable, *map(str, arguments)]
-    return min(tuple(map(float, subprocess.check_output(command).split())) for _ in range(repeats))
 
 
 def rows(scratch: Path, largest_mp: float, with_peer: bool) -> Iterator[tuple]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sensorkit.capture.calibration import FlatField, black_from_dark_frame
 from sensorkit.capture.layout import NO_LAYOUT, Layout
 from sensorkit.capture.read import read_capture
-from sensorkit.chart.combine import Combination, combine
+from sensorkit.chart.combine import Batch, combine
 from sensorkit.chart.matrix import fit_matrix
 from sensorkit.chart.plausibility import check_against_profile, check_light
 from sensorkit.chart.record import Evidence, examine, slug, with_overlay
@@ -53,7 +53,7 @@ class MeasureResult:
     profile: str | None = None
     profile_path: Path | None = None
     named_after: str | None = None
-    illuminant: str
+    illuminant: str = UNKNOWN
     white_point: WhitePoint
     uncertainty_deg: float
     repeatability_deg: float | None
@@ -109,70 +109,26 @@ def measure(
         frame = read_capture(path, layout, remembered)
         return examine(frame, light=light, corners_px=corners, flat=shading, workspace=workspace)
 
-    evidence = _examine_all(paths, examine_file, progress)
-    combined = combine([each.record for each in evidence])
-    kept = [i for i, is_outlier in enumerate(combined.is_outlier) if not is_outlier]
-    first = evidence[kept[0]]
-    warnings = [
-        f"{each.record.file}: {warning}" if len(evidence) > 1 else warning
-        for each in evidence
-        for warning in each.warnings
-    ] + list(combined.warnings)
-
-    def saved_records() -> tuple[CaptureRecord, ...]:
-        return tuple(
-            replace(each.save_overlay(workspace).record, is_outlier=is_outlier)
-            for each, is_outlier in zip(evidence, combined.is_outlier, strict=True)
-        )
-
-    def report(records: tuple[CaptureRecord, ...], notes: Sequence[str]) -> MeasureResult:
-        overlay = records[kept[0]].overlay
-        return MeasureResult(
-            illuminant=light.name if light else UNKNOWN,
-            white_point=combined.white_point,
-            uncertainty_deg=combined.uncertainty_deg,
-            repeatability_deg=combined.repeatability_deg,
-            patches_used=first.record.patches_used,
-            patch_centres_px=_rounded(first.reading.patch_centres_px, 1),
-            overlay=workspace / overlay if overlay else None,
-            captures=records,
-            warnings=(*notes, *([] if overlay else [f"No overlay can be saved in {workspace}."])),
-        )
-
+    batch = combine(_examine_all(paths, examine_file, progress))
     if light is None:
-        return report(saved_records(), warnings)
-    camera = first.record.camera.name
+        return _report(batch, batch.save_overlays(workspace), batch.warnings, workspace)
+
+    camera = batch.kept[0].record.camera.name
     name = slug(camera) if profile is None and camera else name
-    new = _measurement(light, combined, [evidence[index] for index in kept])
-
-    def require(check: Callable[..., list[str]], *arguments: Any) -> None:
-        try:
-            warnings.extend([] if force else check(*arguments))
-        except SensorkitError as error:
-            raise with_overlay(error, first.record.file, first.overlay_jpeg, workspace) from None
-
-    def add(old: Profile) -> Profile:
-        require(check_against_profile, new, old)
-        whole = replace(new, captures=saved_records(), warnings=tuple(warnings))
-        return replace(
-            old,
-            camera=(camera or old.camera) if force else (old.camera or camera),
-            measurements=(*old.measurements, replace(whole, note="forced" if force else "")),
-            layout=first.layout or old.layout,
-        )
-
-    require(check_light, new.white_point, light, first.xyz_to_camera)
-    stored = update_profile(workspace, name, add)
+    stored = _store(batch, light, name, force, workspace)
+    new = stored.measurements[-1]
     return replace(
-        report(stored.measurements[-1].captures, warnings),
+        _report(batch, new.captures, new.warnings, workspace),
         profile=name,
         profile_path=profile_path(workspace, name),
         named_after=None if profile is not None else "camera" if camera else "file",
+        illuminant=light.name,
         xyz_to_camera=new.xyz_to_camera,
         delta_e2000_mean=new.delta_e2000_mean,
         delta_e2000_max=new.delta_e2000_max,
         curve=tuple(
-            CurvePoint(k, m.cct_k, m.white_point, m.origin) for k, m in stored.current.items()
+            CurvePoint(lamp, each.cct_k, each.white_point, each.origin)
+            for lamp, each in stored.current.items()
         ),
     )
 
@@ -198,24 +154,67 @@ def _examine_all(
     return evidence
 
 
-def _measurement(light: Light, combined: Combination, kept: Sequence[Evidence]) -> Measurement:
-    evened = np.ma.masked_invalid([each.reading.evened_camera_rgb for each in kept])
-    patches_rgb = evened.mean(axis=0).filled(np.nan)
-    matrix = fit_matrix(patches_rgb, combined.white_point.rgb, reference_under(light))
-    repeatability = combined.repeatability_deg
+def _store(batch: Batch, light: Light, name: str, force: bool, workspace: Path) -> Profile:
+    first, new = batch.kept[0], _measurement(batch, light)
+    camera = first.record.camera.name
+
+    def require(check: Callable[..., list[str]], *arguments: Any) -> list[str]:
+        try:
+            return [] if force else check(*arguments)
+        except SensorkitError as error:
+            raise with_overlay(error, first.record.file, first.overlay_jpeg, workspace) from None
+
+    doubts = require(check_light, new.white_point, light, first.xyz_to_camera)
+
+    def add(old: Profile) -> Profile:
+        warnings = (*batch.warnings, *doubts, *require(check_against_profile, new, old))
+        note = "Stored with --force." if force else ""
+        whole = replace(new, captures=batch.save_overlays(workspace), warnings=warnings, note=note)
+        return replace(
+            old,
+            camera=(camera or old.camera) if force else (old.camera or camera),
+            measurements=(*old.measurements, whole),
+            layout=first.layout or old.layout,
+        )
+
+    return update_profile(workspace, name, add)
+
+
+def _measurement(batch: Batch, light: Light) -> Measurement:
+    evened = np.array([each.reading.evened_camera_rgb for each in batch.kept])
+    with np.errstate(invalid="ignore"):  # A patch that every capture left out stays NaN.
+        patches_rgb = np.nansum(evened, axis=0) / np.isfinite(evened).sum(axis=0)
+    matrix = fit_matrix(patches_rgb, batch.white_point.rgb, reference_under(light))
+    is_synthetic = any(each.record.camera.is_synthetic for each in batch.kept)
     return Measurement(
         light=light.name,
         cct_k=light.cct_k,
-        origin="synthetic" if any(e.record.camera.is_synthetic for e in kept) else "measured",
-        white_point=combined.white_point,
+        origin="synthetic" if is_synthetic else "measured",
+        white_point=batch.white_point,
         recorded_at=timestamp(),
-        uncertainty_deg=round(combined.uncertainty_deg, 3),
-        patches_camera_rgb=_rounded(kept[0].reading.patches_camera_rgb, 6),
+        uncertainty_deg=batch.uncertainty_deg,
+        patches_camera_rgb=_rounded(batch.kept[0].reading.patches_camera_rgb, 6),
         xyz_to_camera=_rounded(matrix.xyz_to_camera, 6),
         delta_e2000_mean=round(float(matrix.delta_e2000.mean()), 2),
         delta_e2000_max=round(float(matrix.delta_e2000.max()), 2),
-        repeatability_deg=None if repeatability is None else round(repeatability, 3),
-        captures=tuple(each.record for each in kept),
+        repeatability_deg=batch.repeatability_deg,
+        captures=tuple(each.record for each in batch.kept),
+    )
+
+
+def _report(
+    batch: Batch, records: tuple[CaptureRecord, ...], warnings: tuple[str, ...], workspace: Path
+) -> MeasureResult:
+    overlay = next(record.overlay for record in records if not record.is_outlier)
+    return MeasureResult(
+        white_point=batch.white_point,
+        uncertainty_deg=batch.uncertainty_deg,
+        repeatability_deg=batch.repeatability_deg,
+        patches_used=batch.kept[0].record.patches_used,
+        patch_centres_px=_rounded(batch.kept[0].reading.patch_centres_px, 1),
+        overlay=workspace / overlay if overlay else None,
+        captures=records,
+        warnings=warnings if overlay else (*warnings, f"No overlay can be saved in {workspace}."),
     )
 
 

@@ -90,7 +90,7 @@ def _raw_page(path: Path, tiff: Any) -> Any:
         raise unsupported(path, "a DNG version after {}.{}".format(*NEWEST_VERSION))
     if numbers(first, _COLORIMETRIC_REFERENCE, 0)[0]:
         raise unsupported(path, "colours that are already rendered for display")
-    for page in (first, *(first.pages or ())[:16]):
+    for page in (first, *(first.pages or ())[:16], *tiff.pages[1:4]):
         if page.photometric in (_CFA, _LINEAR_RAW) and page.subfiletype == 0:
             if numbers(page, _SUB_TILE, 1).max() > 1 or numbers(page, _CFA_LAYOUT, 1)[0] != 1:
                 raise unsupported(path, "pixels in sub-tiles or on a staggered grid")

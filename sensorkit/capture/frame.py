@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 
 import numpy as np
@@ -203,11 +203,14 @@ def _bin(values: np.ndarray, tile: int, fold: int) -> np.ndarray:
         return values.astype(np.float32)
     height, width, samples = values.shape
     bands = values.reshape(height // (fold * tile), fold, tile, width * samples)
+    binned = np.empty((height * width // (fold**2 * tile), tile * samples), np.float32)
     with np.errstate(all="ignore"):
-        summed = bands.sum(axis=1, dtype=np.float32).reshape(-1, fold * tile * samples)
-        # Numpy is slow on short inner loops, and a product with a few identities is not.
-        mean = np.tile(np.eye(tile * samples, dtype=np.float32), (fold, 1)) / fold**2
-        return (summed @ mean).reshape(height // fold, width // fold, samples)
+        summed = bands.sum(axis=1, dtype=np.float32).reshape(-1, fold, tile * samples)
+        # Numpy is slow on short inner loops, so each of these runs the length of the band.
+        for phase in range(tile * samples):
+            total = reduce(np.add, summed[..., phase].T)
+            np.multiply(total, 1 / fold**2, out=binned[:, phase])
+    return binned.reshape(height // fold, width // fold, samples)
 
 
 def _middle_of_bins(lines: np.ndarray, tile: int, fold: int) -> np.ndarray:

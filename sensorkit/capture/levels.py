@@ -76,7 +76,8 @@ def _levels_step(black_dn: np.ndarray, white_dn: np.ndarray) -> Step:
 
 
 def _black_tile(levels_dn: tuple[float, ...], pattern: np.ndarray | None) -> np.ndarray:
-    by_plane = np.array(levels_dn)[{1: [0] * 4, 3: COLOUR_OF_PLANE, 4: range(4)}[len(levels_dn)]]
+    given = np.array(levels_dn)
+    by_plane = given[COLOUR_OF_PLANE] if len(given) == 3 else np.broadcast_to(given, 4)
     if pattern is None:
         return np.array([[[by_plane[0], by_plane[1:3].mean(), by_plane[3]]]])
     return by_plane[pattern][..., None]

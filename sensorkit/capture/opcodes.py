@@ -55,13 +55,22 @@ def parse_opcodes(path: Path, data: bytes, stage: Stage) -> tuple[list[Step], li
                 steps.append(_area_step(path, code, body, stage))
             elif code in _HARMLESS or (code == _TRIM and stage.number > 1):
                 continue
-            elif flags & _OPTIONAL and code != _TRIM:
+            elif flags & _OPTIONAL and code != _TRIM and not _starts_with_an_area(body):
                 warnings.append(f"{path.name}: skipped opcode {code}, which it marks as optional.")
             else:
                 raise unsupported(path, f"opcode {code} in OpcodeList{stage.number}")
+        if any(data[offset:]):
+            raise ValueError("it holds more than it lists")
     except (struct.error, ValueError) as error:
         raise damaged(path, f"OpcodeList{stage.number} is malformed ({error})") from error
     return steps, warnings
+
+
+def _starts_with_an_area(body: bytes) -> bool:
+    """Every opcode that changes values begins so, and one that does cannot be skipped."""
+    return len(body) >= 32 and all(
+        0 < n <= MAX_PITCH_PX for n in struct.unpack_from(">3I", body, 20)
+    )
 
 
 def _area_step(path: Path, code: int, body: bytes, stage: Stage) -> Step:

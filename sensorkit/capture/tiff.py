@@ -10,11 +10,11 @@ from sensorkit.capture.camera import CameraData
 from sensorkit.capture.limits import damaged, require_size, unsupported
 
 _RATIONAL_TYPES = (5, 10)
-_DNG_VERSION = 50706
+_ONLY_IN_DNG = 50706, 50707, 51008, 51009, 51022  # Its versions and its opcode lists.
 
 
 def is_dng(tiff: Any) -> bool:
-    return _DNG_VERSION in tiff.pages.first.tags
+    return any(code in tiff.pages.first.tags for code in _ONLY_IN_DNG)
 
 
 def unreadable_tags(page: Any) -> set[int]:

@@ -1,10 +1,12 @@
 """One white point from several captures under one light."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
+from sensorkit.chart.record import Evidence
 from sensorkit.chromaticity import WhitePoint, angular_error_deg
 from sensorkit.errors import SensorkitError
 from sensorkit.profile.measurement import CaptureRecord
@@ -14,18 +16,27 @@ MAX_APART_DEG = 0.75  # From the mean, among those that are kept.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Combination:
+class Batch:
     """`repeatability_deg` is the standard deviation among different files; None for one."""
 
+    evidence: tuple[Evidence, ...]
     white_point: WhitePoint
     uncertainty_deg: float
     repeatability_deg: float | None
-    is_outlier: tuple[bool, ...]
     warnings: tuple[str, ...]
 
+    @property
+    def kept(self) -> list[Evidence]:
+        return [each for each in self.evidence if not each.record.is_outlier]
 
-def combine(records: Sequence[CaptureRecord]) -> Combination:
+    def save_overlays(self, workspace: Path) -> tuple[CaptureRecord, ...]:
+        """Return every capture's record, with the path of its overlay."""
+        return tuple(each.save_overlay(workspace) for each in self.evidence)
+
+
+def combine(evidence: Sequence[Evidence]) -> Batch:
     """Average the captures that agree, and refuse if those are not a clear majority."""
+    records = [each.record for each in evidence]
     if len(names := {record.camera.name for record in records} - {None}) > 1:
         raise SensorkitError(
             "other_camera",
@@ -48,13 +59,15 @@ def combine(records: Sequence[CaptureRecord]) -> Combination:
             "Give captures of one camera under one lamp, once it has warmed up.",
         )
     count = int(kept.sum())
-    repeatability = (
-        float(np.sqrt(np.sum(from_mean[kept] ** 2) / (count - 1))) if count > 1 else None
-    )
+    repeatability = float(np.sqrt(np.sum(from_mean[kept] ** 2) / max(count - 1, 1)))
     # The chart's own errors are the same in every capture, so they do not average away.
     shared = np.mean([record.uncertainty_deg for record in distinct], where=kept)
     outliers = {distinct[i].sha256: from_mean[i] for i in np.flatnonzero(~kept)}
     warnings = [
+        f"{each.record.file}: {warning}" if len(evidence) > 1 else warning
+        for each in evidence
+        for warning in each.warnings
+    ] + [
         f"{record.file} is an outlier, {outliers[record.sha256]:.1f}° from the rest; "
         "it was left out."
         for record in records
@@ -62,10 +75,13 @@ def combine(records: Sequence[CaptureRecord]) -> Combination:
     ]
     if len(distinct) < len(records):
         warnings.append("Some captures are the same file; each was counted once.")
-    return Combination(
+    return Batch(
+        evidence=tuple(
+            replace(each, record=replace(each.record, is_outlier=each.record.sha256 in outliers))
+            for each in evidence
+        ),
         white_point=WhitePoint.from_rgb(mean),
-        uncertainty_deg=float(np.hypot(shared, (repeatability or 0) / np.sqrt(count))),
-        repeatability_deg=repeatability,
-        is_outlier=tuple(record.sha256 in outliers for record in records),
+        uncertainty_deg=round(float(np.hypot(shared, repeatability / np.sqrt(count))), 3),
+        repeatability_deg=round(repeatability, 3) if count > 1 else None,
         warnings=tuple(warnings),
     )

@@ -165,5 +165,5 @@ def _likeness(colours: np.ndarray) -> np.ndarray:
 def _colours_at(picture: np.ndarray, placement: Placement, nodes: np.ndarray) -> np.ndarray:
     spots = np.moveaxis(np.mgrid[-1:2, -1:2], 0, -1).reshape(-1, 2) * 0.13
     at_px = placement.to_pixels(nodes[:, None] + spots)
-    inside = ((at_px > -1) & (at_px < picture.shape[1::-1])).all(axis=(1, 2))
+    inside = np.minimum(at_px + 1, picture.shape[1::-1] - at_px).min(axis=(1, 2)) > 0
     return np.where(inside[:, None], read_at(picture, at_px).mean(axis=1), np.nan)

@@ -14,7 +14,7 @@ from sensorkit.chart.reference import COLUMNS, ROWS
 
 NEIGHBOURS = 20
 MIN_BLOBS = 6
-MAX_LATTICES = 8
+MAX_LATTICES = 10
 ON_NODE_PITCHES = 0.22
 _GLOBAL_SETTINGS = threading.Lock()
 
@@ -42,9 +42,10 @@ def from_blobs(camera_rgb: np.ndarray) -> Iterator[Lattice]:
         for seed, axes in _seeds(blobs):
             if claimed[seed]:
                 continue
-            members, lattice = _grow(blobs, seed, axes)
-            if len(members) >= MIN_BLOBS:
-                claimed[members] = True
+            lattice = _grow(blobs, seed, axes)
+            if len(lattice.nodes) >= MIN_BLOBS:
+                # However far it runs, so that a tiled wall is tried once and not ten times.
+                claimed[_on_nodes(blobs, seed, lattice.homography, np.inf)[0]] = True
                 yield lattice
             if (grown := grown + 1) == MAX_LATTICES:
                 break
@@ -112,13 +113,10 @@ def _seeds(blobs: Blobs) -> Iterator[tuple[int, np.ndarray]]:
             yield each[index], axes[index]
 
 
-def _grow(blobs: Blobs, seed: int, axes: np.ndarray) -> tuple[np.ndarray, Lattice]:
+def _grow(blobs: Blobs, seed: int, axes: np.ndarray) -> Lattice:
     homography = np.vstack([np.column_stack([axes, blobs.centres[seed]]), [0, 0, 1]])
-    alike = np.flatnonzero(_alike(blobs.sides[seed], blobs.sides, 2.2))
     for reach in (1, 2, 3, COLUMNS - 1):
-        at = transform(np.linalg.inv(homography), blobs.centres[alike])
-        on_node = ((np.abs(at - at.round()) < ON_NODE_PITCHES) & (np.abs(at) < reach + 0.5)).all(1)
-        members, nodes = alike[on_node], at[on_node].round()
+        members, nodes = _on_nodes(blobs, seed, homography, reach)
         points = np.column_stack([nodes, np.ones(len(nodes))])
         if len(members) >= 8 and np.ptp(nodes, axis=0).min() >= 2:
             fitted = fit_homography(nodes, blobs.centres[members])
@@ -126,7 +124,17 @@ def _grow(blobs: Blobs, seed: int, axes: np.ndarray) -> tuple[np.ndarray, Lattic
             fitted = np.vstack([np.linalg.lstsq(points, blobs.centres[members])[0].T, [0, 0, 1]])
         if fitted is not None and is_invertible(fitted):
             homography = fitted
-    return members, Lattice(homography, nodes)
+    return Lattice(homography, nodes)
+
+
+def _on_nodes(
+    blobs: Blobs, seed: int, homography: np.ndarray, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the blobs like the seed that lie on a lattice, and their nodes."""
+    alike = np.flatnonzero(_alike(blobs.sides[seed], blobs.sides, 2.2))
+    at = transform(np.linalg.inv(homography), blobs.centres[alike])
+    on_node = ((np.abs(at - at.round()) < ON_NODE_PITCHES) & (np.abs(at) < reach + 0.5)).all(1)
+    return alike[on_node], at[on_node].round()
 
 
 def _alike(side: np.ndarray, sides: np.ndarray, ratio: float = 1.6) -> np.ndarray:

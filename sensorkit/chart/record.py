@@ -34,9 +34,9 @@ class Evidence:
     layout: Layout | None
     warnings: tuple[str, ...]
 
-    def save_overlay(self, workspace: Path) -> "Evidence":
+    def save_overlay(self, workspace: Path) -> CaptureRecord:
         saved = _save(workspace, OVERLAY_FOLDER, self.record.file, self.overlay_jpeg)
-        return replace(self, record=replace(self.record, overlay=saved))
+        return replace(self.record, overlay=saved)
 
 
 def examine(

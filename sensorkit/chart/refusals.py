@@ -63,4 +63,4 @@ class Checklist(list[Check]):
                 f"{finding} ({check.name}: {check.value:.{digits}f}{check.unit}; "
                 f"the limit is {check.limit:g}{check.unit}).",
             )
-        self.append(Check(check.name, round(float(check.value), 3), check.limit, check.unit))
+        self.append(Check(check.name, round(float(check.value), 3), float(check.limit), check.unit))

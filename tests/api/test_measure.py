@@ -113,6 +113,13 @@ def test_several_captures_combine_and_the_outlier_is_named(cli, capture):
     assert measure([paths[1], paths[1]]).repeatability_deg is None
 
 
+def test_the_patches_left_out_are_kept_in_the_profile(capture, tmp_path):
+    result = measure(capture(gains=1.6))
+
+    assert result.captures[0].patches_left_out == {19: "clipped"}
+    assert load_profile(tmp_path, "test-camera").require().captures == result.captures
+
+
 def test_a_dark_frame_gives_the_black_level_and_is_remembered(capture, tmp_path):
     layout = Layout(width_px=640, height_px=480, packing="mipi10", cfa="RGGB")
     chart, dark = capture(form="mipi10"), capture("dark", gains=0, form="mipi10")

@@ -121,6 +121,17 @@ def test_lossless_jpeg_tiles_in_the_shapes_that_writers_use(read, jpeg_shape):
     assert np.array_equal(read(with_tags(data, Compression=7)).samples[..., 0], stored)
 
 
+@pytest.mark.parametrize("compression", [7, 52546], ids=["JPEG", "JPEG XL"])
+def test_lossless_linear_raw_keeps_its_channels(read, compression):
+    stored = np.random.default_rng(0).integers(4096, size=(*SIZE, 3), dtype=np.uint16)
+    lossless = imagecodecs.jpeg8_encode if compression == 7 else imagecodecs.jpegxl_encode
+    strips = iter([lossless(stored, lossless=True)])
+
+    data = dng(stored=strips, cfa=None, shape=stored.shape, dtype="u2", compression="zlib")
+
+    assert np.array_equal(read(with_tags(data, Compression=compression)).samples, stored)
+
+
 def test_interleaved_rows_and_columns_are_put_back(read):
     fields = np.block([[flat()[y::2, x::2] for x in (0, 1)] for y in (0, 1)])
 
@@ -200,6 +211,7 @@ def test_an_unknown_optional_opcode_is_reported(read):
     [
         (dng(opcode_list(2, opcode(99, b""))), "capture_unsupported"),
         (dng(opcode_list(2, per_line(10, 48, 0.1))), "capture_unsupported"),
+        (dng(opcode_list(2, opcode(99, area(*SIZE), flags=1))), "capture_unsupported"),
         (dng((50707, "B", 4, (2, 0, 0, 0))), "capture_unsupported"),
         (dng((50711, "H", 1, 2)), "capture_unsupported"),
         (dng((33422, "B", 4, (0, 6, 6, 1))), "cfa_unsupported"),

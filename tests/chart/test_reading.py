@@ -10,6 +10,7 @@ from sensorkit.chart import locate, spectra
 from sensorkit.chart.reading import read_chart
 from sensorkit.chart.reference import CORNER_PATCHES
 from sensorkit.chart.refusals import ChartError
+from sensorkit.chart.synthetic import paint_chart
 from sensorkit.chromaticity import angular_error_deg
 
 SCENE, SENSOR = Scene(roll_deg=5), Sensor()
@@ -84,6 +85,16 @@ def test_a_small_lit_chart_in_a_black_room_is_found(shoot):
     scene = replace(SCENE, size_px=(1600, 1200), share_of_width=0.08)
     light = np.zeros((1200, 1600, 3))
     light[540:660, 720:880] = scene.render()[540:660, 720:880]
+
+    assert_right(shoot(scene, light=light), scene)
+
+
+def test_the_chart_is_found_before_a_wall_of_coloured_tiles(shoot):
+    scene = replace(SCENE, size_px=(1280, 960), share_of_width=0.15)
+    patches = scene.colours()[0]
+    tiles = patches[np.random.default_rng(0).integers(24, size=(30, 40))]
+    light = np.kron(tiles, np.pad(np.ones((28, 28)), 2, constant_values=0.1)[..., None])
+    paint_chart(light := np.float32(light), patches, scene.centres_px()[CORNER_PATCHES])
 
     assert_right(shoot(scene, light=light), scene)
 
