@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sensorkit.capture.frame import Frame
+from sensorkit.capture.frame import Frame, Region
 from sensorkit.chart.geometry import Placement
 from sensorkit.chart.reference import GREYS
 
 WINDOW_PITCHES = 0.28  # Half the side of the square that is read; a patch's is about 0.42.
 MAX_TILES = 64
-MIN_TILES = 4
+MIN_TILES = 3
 MAX_CLIPPED_SHARE = 0.02  # Tolerates hot pixels.
 _PLANES_TO_RGB = np.array([[1, 0, 0], [0, 0.5, 0], [0, 0.5, 0], [0, 0, 1]], np.float32)
 
@@ -44,34 +44,54 @@ def sample_patches(frame: Frame, placement: Placement) -> Patches:
     reaches = half * np.abs(axes).sum(axis=2)
     size = frame.width_px, frame.height_px
     outside = ((centres < reaches / 2) | (centres + reaches / 2 > size)).any(axis=1)
+    offsets_px = _plane_offsets_px(frame, placement.pitch_px)
     means, variances, clipped, levels = [], [], [], []
     for index, (centre, to_chart) in enumerate(zip(centres, np.linalg.inv(axes), strict=True)):
         margin = np.maximum(reaches[index], frame.tile_px)
         (left, top), (right, bottom) = (centre - margin).astype(int), (centre + margin).astype(int)
         region = frame.region(top, left, bottom + 1, right + 1, max_tiles=MAX_TILES)
-        x, y = region.x_px - centre[0], region.y_px[:, None] - centre[1]
-        across, down = (a * x + b * y for a, b in to_chart)
+        x = (region.x_px - centre[0])[None, None] + offsets_px[:, 0, None, None]
+        y = (region.y_px - centre[1])[None, :, None] + offsets_px[:, 1, None, None]
+        across, down = ((a * x + b * y).reshape(len(offsets_px), -1) for a, b in to_chart)
         distance = np.maximum(np.abs(across), np.abs(down))
         # Blur carries the colours above into the greys, so those are read from further off.
         distance = np.maximum(distance, -1.6 * down) if index >= GREYS.start else distance
-        inside = distance <= half
-        if inside.sum() < MIN_TILES:
-            inside = distance <= np.sort(distance, axis=None)[:MIN_TILES][-1]
-        mean, variance = _mean_and_noise(_PLANES_TO_RGB.T @ region.planes[inside].T)
+        planes, at_white, level = _nearest(region, distance, half)
+        mean, variance = _mean_and_noise(_PLANES_TO_RGB.T @ planes)
         means.append(mean)
         variances.append(variance)
-        clipped.append(np.count_nonzero(region.clipped[inside]) / inside.sum())
-        levels.append(np.sort(np.ascontiguousarray(region.levels[inside].T)))
+        clipped.append(np.count_nonzero(at_white) / at_white.shape[1])
+        levels.append(np.sort(level))
     counts = np.array([each.shape[1] for each in levels])
     on_plateau, ceiling = _plateaus(levels, outside)
-    at_white = np.array(clipped) > MAX_CLIPPED_SHARE
+    is_white = np.array(clipped) > MAX_CLIPPED_SHARE
     return Patches(
         camera_rgb=np.array(means),
         error_rgb=_errors(np.array(means), np.array(variances), counts, frame),
-        clipped=(at_white | on_plateau) & ~outside,
+        clipped=(is_white | on_plateau) & ~outside,
         outside=outside,
-        ceiling=ceiling if (on_plateau & ~at_white).any() and not at_white.any() else None,
+        ceiling=ceiling if on_plateau.any() and not is_white.any() else None,
     )
+
+
+def _plane_offsets_px(frame: Frame, pitch_px: float) -> np.ndarray:
+    """Return each plane's (x, y) from the middle of its tile; one row of 0 if that is negligible.
+
+    On a patch a few tiles wide, a plane that lies nearer to the gap would be darkened alone.
+    """
+    if frame.pattern is None or pitch_px > 20 * frame.tile_px:
+        return np.zeros((1, 2))
+    middle = (np.array(frame.pattern.shape) - 1) / 2
+    places = [np.argwhere(frame.pattern == plane).mean(axis=0) - middle for plane in range(4)]
+    return np.array(places)[:, ::-1]
+
+
+def _nearest(region: Region, distance: np.ndarray, half: float) -> list[np.ndarray]:
+    """Return (4, N) planes, clipping and levels within the window, as many in each plane."""
+    count = max(np.count_nonzero(distance <= half, axis=1).min(), MIN_TILES)
+    chosen = np.sort(np.argpartition(distance, min(count, distance.shape[1]) - 1)[:, :count])
+    flat = 4 * chosen + np.arange(4)[:, None]
+    return [values.take(flat) for values in (region.planes, region.clipped, region.levels)]
 
 
 def _mean_and_noise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +109,9 @@ def _errors(
     """Return the standard errors of (24, 3) means."""
     # Shot noise grows with the signal. Far more than the other patches have is an edge, not noise.
     signal = np.abs(means) + np.median(np.abs(means)) + 1e-9
-    variances = np.minimum(variances, 3 * np.percentile(variances / signal, 70, axis=0) * signal)
+    usual = np.percentile(variances / signal, 70, axis=0) * signal
+    # A handful of pixels can agree by chance.
+    variances = np.clip(variances, 0.4 * usual * (counts[:, None] < 12), 3 * usual)
     # Rounding averages out only where noise dithers it.
     step = 0 if frame.samples.dtype.kind == "f" else 1 / (frame.white_dn - max(frame.black_dn))
     rounding = step**2 / 12 * np.exp(-20 * variances / (step**2 + 1e-30))

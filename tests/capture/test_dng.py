@@ -144,6 +144,13 @@ def test_floats_are_read(read, stored_type, encoding):
     assert_everywhere(read(dng(stored=flat().astype(stored_type), **encoding)), RGB)
 
 
+@pytest.mark.parametrize("byteorder", "<>")
+def test_a_large_plain_file_is_mapped_in_its_own_byte_order(read, byteorder):
+    stored = np.tile(flat(), (16, 10))
+
+    assert_everywhere(read(dng(stored=stored, byteorder=byteorder)), RGB)
+
+
 def test_libraw_agrees_on_a_plain_file(read, tmp_path):
     stored = np.random.default_rng(0).integers(64, 1000, size=SIZE, dtype=np.uint16)
     ours = read(dng((50714, "H", 1, 64), stored=stored, cfa="GRBG"))
