@@ -22,6 +22,7 @@ class Scene:
 
     camera: np.ndarray = field(default_factory=spectra.example_sensitivities)
     lamp: np.ndarray = field(default_factory=lambda: spectra.lamp_power(spectra.parse_light("D65")))
+    lamp_name: str = "D65"
     surfaces: np.ndarray = field(default_factory=spectra.reflectances)
     size_px: tuple[int, int] = (640, 480)
     share_of_width: float = 0.5

@@ -13,6 +13,7 @@ from sensorkit.chart import spectra
 from sensorkit.chart.reading import read_chart
 from sensorkit.chart.refusals import ChartError
 from sensorkit.chromaticity import angular_error_deg
+from sensorkit.lights import Light, parse_light
 
 FAULTS = (
     *("overexposed", "clips early", "finger", "glare", "coloured flare", "mixed light", "shadow"),
@@ -51,7 +52,8 @@ def random_shot(seed: int, cameras: dict, lamps: dict) -> tuple[Scene, Sensor]:
     share = float(np.exp(random.uniform(np.log(0.06), np.log(0.85))))
     scene = Scene(
         camera=one_of(cameras.values()),
-        lamp=one_of(lamps.values()),
+        lamp=lamps[lamp_name := one_of(lamps)],
+        lamp_name=lamp_name,
         surfaces=spectra.reflectances(one_of(["BabelColor Average", "ColorChecker N Ohta"])),
         size_px=(1600, 1200) if share < 0.15 else one_of([(960, 720), (1024, 576), (720, 960)]),
         share_of_width=share,
@@ -127,6 +129,12 @@ def plant(fault: str, scene: Scene, sensor: Sensor) -> tuple[Scene, Sensor, np.n
     return scene, sensor, np.float32(light)
 
 
+def as_typed(lamp_name: str) -> Light | None:
+    """Return what an operator would give: the label on the booth's switch, or else unknown."""
+    label = lamp_name.split("_")[-1]
+    return None if label == "tube" else parse_light("D65" if label == "daylight" else label)
+
+
 def try_shot(scene: Scene, sensor: Sensor, folder: Path, fault: str | None = None) -> Outcome:
     scene, sensor, light = plant(fault, scene, sensor) if fault else (scene, sensor, scene.render())
     truth_px = (scene.centres_px() + 0.5) * sensor.zoom - 0.5
@@ -137,7 +145,7 @@ def try_shot(scene: Scene, sensor: Sensor, folder: Path, fault: str | None = Non
 
     path, layout = sensor.save(light, folder)
     try:
-        reading = read_chart(read_capture(path, layout))
+        reading = read_chart(read_capture(path, layout), light=as_typed(scene.lamp_name))
     except ChartError as error:
         return Outcome(error.code, None, miss(error.markup))
     finally:

@@ -40,6 +40,7 @@ MAX_CAST_DEG = 1.8
 MAX_GLARE_DEG = 0.5
 MAX_SCATTER = 2.2
 MAX_RIVAL_DEG = 0.6
+MAX_DOUBT_DEG = 0.5
 _BLUE, _RED = 12, 14
 
 
@@ -88,8 +89,16 @@ def check_patches(
     _require_quiet(checks, greys)
     trusted = np.array([number not in left_out for number in range(1, 25)])
     tinted = fit_model(balanced, model.fitted, reference, with_tint=True)
-    glare_deg = glare_cast_deg(balanced, white_rgb, trusted, model, reference)
+    # A patch that was left out may be the heart of a glare, or may hide a fainter one.
+    glare_deg = max(
+        glare_cast_deg(balanced, white_rgb, witnesses, greys.agreeing & MEASURING, model, reference)
+        for witnesses in ([trusted, patches.usable] if left_out else [trusted])
+    )
     _check_light(checks, greys, model, tinted, glare_deg)
+    if (patches.usable[GREYS] & ~greys.agreeing).any():
+        # What hides one grey often reaches the next, so those that remain must agree closely.
+        doubt = Check("doubt after leaving out", greys.uncertainty_deg, MAX_DOUBT_DEG, "°")
+        checks.require(doubt, "patch_covered", "A grey is covered, and the rest do not suffice")
 
     evened_rgb = (balanced / model.shading[:, None] - model.offset) * white_rgb
     evened_rgb /= (model.xyz_to_balanced @ reference.white_xyz * white_rgb)[1]

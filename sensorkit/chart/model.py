@@ -1,6 +1,6 @@
 """Explain all 24 patches at once: a linear camera, stray light, and an unevenly lit card."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,7 +57,9 @@ def likeliest_reference(patches: Patches) -> Reference:
     if patches.usable.sum() < 18:
         return reference_under(None)
     balanced = patches.camera_rgb / (np.abs(patches.camera_rgb).mean(axis=0) + 1e-9) / 4
-    return min(references, key=lambda each: fit_model(balanced, patches.usable, each).residual)
+    best = min(references, key=lambda each: fit_model(balanced, patches.usable, each).residual)
+    # Charts and cameras differ enough to mislead this choice, so it must not move the white.
+    return replace(best, grey_tints=reference_under(None).grey_tints)
 
 
 def fit_model(
