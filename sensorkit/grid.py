@@ -22,30 +22,44 @@ def reduce_to_grid(frames: Any, xp: ModuleType = np) -> Any:
 
     `xp` is numpy or torch: datasets and the ONNX graph share this definition.
     """
-    if xp is np and frames.shape[1:3] == (GRID_PX, GRID_PX):
-        return frames.astype(np.float32, copy=False)
-    rows, per_cell_y = sample_positions(frames.shape[1], xp)
-    columns, per_cell_x = sample_positions(frames.shape[2], xp)
-    # With channels apart and each cell's samples far apart, every sum runs over long rows.
-    rows, columns = (each.reshape(GRID_PX, -1).T.reshape(-1) for each in (rows, columns))
+    per_cell_y, per_cell_x = (_sample_positions(frames.shape[axis], xp)[1] for axis in (1, 2))
+    samples = sample_frames(frames, xp)
+    if xp is np and per_cell_y == per_cell_x == 1:
+        return samples.astype(np.float32)
+    # One plane a channel, since numpy is several times slower along an axis of length 3.
     if xp is np:
-        samples = frames.take(rows, axis=1).take(columns, axis=2).transpose(0, 3, 1, 2)
-        samples = np.ascontiguousarray(samples, np.float32)
+        planes = samples.transpose(0, 3, 1, 2).astype(np.float32, order="C")
     else:
-        samples = frames[:, rows][:, :, columns].permute(0, 3, 1, 2)
-    largest = xp.amax(samples, 1)[:, None]
-    limit = CLIPPED_SHARE_OF_PEAK * xp.amax(largest, (1, 2, 3))[:, None, None, None]
-    ones = xp.ones_like(largest)
-    weights = xp.where(largest < limit, ones, ones * CLIPPED_WEIGHT)
+        planes = samples.permute(0, 3, 1, 2)
+    largest = xp.amax(planes, 1)[:, None]
+    peak = xp.amax(largest, (1, 2, 3))[:, None, None, None]
+    weights = (largest < CLIPPED_SHARE_OF_PEAK * peak) * xp.ones_like(peak)
+    weights = weights.clip(CLIPPED_WEIGHT, None)
 
     def sum_cells(values: Any, channels: int) -> Any:
-        bands = values.reshape(-1, per_cell_y, GRID_PX * per_cell_x * GRID_PX).sum(1)
-        return bands.reshape(-1, per_cell_x, GRID_PX).sum(1).reshape(-1, channels, GRID_PX, GRID_PX)
+        bands = values.reshape(-1, channels, GRID_PX, per_cell_y, GRID_PX * per_cell_x).sum(3)
+        cells = bands.reshape(-1, channels, GRID_PX, GRID_PX, per_cell_x)
+        return cells @ np.ones(per_cell_x, np.float32) if xp is np else cells.sum(4)
 
-    return xp.moveaxis(sum_cells(samples * weights, 3) / sum_cells(weights, 1), 1, 3)
+    planes *= weights
+    grids = sum_cells(planes, 3) / sum_cells(weights, 1)
+    return (
+        np.ascontiguousarray(grids.transpose(0, 2, 3, 1)) if xp is np else grids.permute(0, 2, 3, 1)
+    )
 
 
-def sample_positions(length_px: Any, xp: ModuleType = np) -> tuple[Any, Any]:
+def sample_frames(frames: Any, xp: ModuleType = np) -> Any:
+    """Return the pixels of (N, H, W, 3) frames that their grids are made of, in the same type."""
+    rows, columns = (_sample_positions(frames.shape[axis], xp)[0] for axis in (1, 2))
+    if xp is not np:
+        return frames[:, rows][:, :, columns]
+    for axis, lines in ((1, rows), (2, columns)):
+        if len(lines) != frames.shape[axis]:
+            frames = frames.take(lines, axis)
+    return frames
+
+
+def _sample_positions(length_px: Any, xp: ModuleType = np) -> tuple[Any, Any]:
     """Return the rows, or columns, that are looked at, and how many of them make a cell."""
     per_cell = (length_px + GRID_PX - 1) // GRID_PX
     # Arithmetic in place of min(), which a traced graph would freeze at one size.

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from sensorkit.api.build_model import open_sources
 from sensorkit.dataset.store import BUILTIN
-from sensorkit.dmcc.presets import PRETRAINING_STEPS
 from sensorkit.errors import UsageError
 from sensorkit.files import encode_json, require_new_folder, timestamp, write_folder
 from sensorkit.progress import Progress, no_progress
 from sensorkit.runtime.store import CARD, hashes
+
+# By default there is one step for each scene, within these bounds.
+MIN_STEPS = 3_000
+MAX_STEPS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +46,7 @@ def pretrain(
     An interrupted run leaves `OUT.checkpoint`, from which the same call resumes.
     """
     started = time.perf_counter()
-    steps = PRETRAINING_STEPS if steps is None else steps
-    if not sources or BUILTIN in sources or steps < 1:
+    if not sources or BUILTIN in sources or (steps is not None and steps < 1):
         raise UsageError(
             "bad_pretraining",
             "Pretraining needs one step or more, and images, of which `builtin` has none.",
@@ -52,6 +54,8 @@ def pretrain(
         )
     require_new_folder(out)
     datasets = open_sources(sources, workspace, progress)
+    scene_count = sum(map(len, datasets))
+    steps = steps or min(max(scene_count, MIN_STEPS), MAX_STEPS)
 
     from sensorkit.dmcc import pretrained, pretraining
     from sensorkit.dmcc.stepping import choose_device
@@ -75,7 +79,7 @@ def pretrain(
     checkpoint.unlink(missing_ok=True)
     return PretrainResult(
         folder=out,
-        scene_count=sum(map(len, datasets)),
+        scene_count=scene_count,
         steps=steps,
         training_deg=history_deg[-1],
         device=chosen.type,

@@ -99,7 +99,10 @@ def pretrain_command(
         list[str], typer.Option(metavar="NAME|DIR", help="Scenes to learn from; repeat it to mix.")
     ],
     out: NewFolder,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="How long to train.")] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="How long to train.", show_default="by the scenes"),
+    ] = None,
     device: Device = "auto",
     seed: Seed = 0,
     workspace: Workspace = HERE,

@@ -20,7 +20,7 @@ from sensorkit.dataset.grids import FULL_SCALE, to_stored
 from sensorkit.dataset.labels import Rgb
 from sensorkit.dataset.listing import Box
 from sensorkit.errors import SensorkitError
-from sensorkit.grid import GRID_PX, MAX_SAMPLES_PER_SIDE, sample_positions
+from sensorkit.grid import GRID_PX, MAX_SAMPLES_PER_SIDE, sample_frames
 
 ChartFinder = Callable[[Frame], tuple[Rgb, np.ndarray]]
 """Returns a chart's white, and its (4, 2) outline as x, y pixels; raises if there is none."""
@@ -173,14 +173,6 @@ def _less_black(samples: np.ndarray, black_dn: int) -> np.ndarray:
         return samples
     # Numpy's maximum is three times quicker beside a row than beside a number.
     return np.maximum(samples, np.full(samples.shape[1:], black_dn, np.uint16)) - black_dn
-
-
-def sample_frames(frames: np.ndarray) -> np.ndarray:
-    for axis in (1, 2):
-        lines, _ = sample_positions(frames.shape[axis])
-        if len(lines) != frames.shape[axis]:
-            frames = frames.take(lines, axis)
-    return frames
 
 
 def _box_around(outline_px: np.ndarray) -> Box:

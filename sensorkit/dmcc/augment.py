@@ -20,13 +20,15 @@ RELIT_SHARE = 0.3
 MASKED_SHARE = 0.4
 AVERAGED_SHARE = 0.4
 # Standard deviations, in natural logarithms or as shares of a channel.
-JITTER = 0.03
+JITTER = 0.025
+WARMTH_JITTER = 0.05  # D65 simulators differ mostly in warmth.
 CROSSTALK = 0.06
 SATURATION = 0.08
 SURFACE_CROSSTALK = 0.04
 CONTRAST = 0.18
 SHADING = 0.25
 NOISE = 0.08
+BLACK_ERROR = 0.015
 WARMTH_BIN = 0.15
 RARITY_POWER = 0.4
 # Neighbouring channels overlap far more than red and blue do.
@@ -98,13 +100,15 @@ class Augmenter:
         to_sensor = to_sensor @ self._mixing(count, SURFACE_CROSSTALK, 0.0)
         seen_rgb = to_sensor.sum(2)
         truth_rgb = torch.maximum(seen_rgb, 0.6 * lights_rgb)
-        truth_rgb = truth_rgb * chroma_to_rgb(JITTER * normal(generator, count, 2))
+        warmth = WARMTH_JITTER * normal(generator, count, 1)
+        jitter = JITTER * normal(generator, count, 2) + torch.cat([warmth, -warmth], 1)
+        truth_rgb = truth_rgb * chroma_to_rgb(jitter)
         to_sensor = to_sensor * (truth_rgb / seen_rgb)[..., None]
         planes = (to_sensor @ self._crops(pixels, scenes, side_px)).view(count, 3, side_px, side_px)
         return _averaged(self._exposed(planes.abs_())), log_chroma(truth_rgb)
 
     def _exposed(self, planes: Tensor) -> Tensor:
-        """Vary what leaves the light alone: contrast, shading, noise and a masked patch."""
+        """Vary what leaves the light alone: contrast, shading, black, noise and a masked patch."""
         generator, (count, _, side_px, _) = self._generator, planes.shape
         across = torch.linspace(-1, 1, side_px, device=planes.device)
         slope, bend = SHADING * normal(generator, 2, 2, count, 1, 1, 1)
@@ -115,10 +119,12 @@ class Augmenter:
         reach = (0.1 + 0.4 * reach) * (masked[0] < MASKED_SHARE)
         inside_x, inside_y = (across + 1 - 2 * centre).abs() < reach
         planes = planes * (gain * ~(inside_x & inside_y.mT))
+        mean = planes.mean((1, 2, 3), keepdim=True)
+        black = BLACK_ERROR * mean * normal(generator, count, 1, 1, 1) * (planes[:, 1:2] > 0)
         # Shot noise. One field serves the whole batch, since drawing is the costly part.
-        level = NOISE * grain[0].square() * planes.mean((1, 2, 3), keepdim=True).sqrt()
+        level = NOISE * grain[0].square() * mean.sqrt()
         noise = normal(generator, 3, side_px, side_px)
-        return planes.addcmul_(planes.sqrt() * level, noise).abs_()
+        return planes.addcmul_(planes.sqrt() * level, noise).add_(black).abs_()
 
     def _crops(self, pixels: Tensor, scenes: Tensor, side_px: int) -> Tensor:
         """Return (K, 3, side²) point samples of random windows, mirrored and sometimes turned."""

@@ -155,9 +155,9 @@ def _train_fast(job: Job, white_rgb: Tensor, generator: torch.Generator) -> Trai
     samples, validation = Samples.join(training), Samples.join(held)
 
     if job.parts:
-        head, rate = deepcopy(_builtin(job).reference), fast_recipe.TUNING_RATE
+        head, pace = deepcopy(_builtin(job).reference), fast_recipe.TUNING
     else:
-        head, rate = Head(extractor.feature_count, HIDDEN[kind]), fast_recipe.FRESH_RATE
+        head, pace = Head(extractor.feature_count, HIDDEN[kind]), fast_recipe.FRESH
         initialise(head, job.seed)
         head.to(job.device).standardise_to(samples.features)
     curve = fast_recipe.train_fast(
@@ -166,7 +166,7 @@ def _train_fast(job: Job, white_rgb: Tensor, generator: torch.Generator) -> Trai
         validation,
         white_rgb=white_rgb,
         epochs=job.epochs,
-        rate=rate,
+        pace=pace,
         generator=generator,
         progress=job.progress,
     )

@@ -1,6 +1,7 @@
 """Train an MLP on features, in seconds."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,11 +16,18 @@ from sensorkit.runtime.card import Curve
 
 BATCH = 256
 STEPS_PER_EPOCH = 100
-FRESH_RATE = 1e-2
-TUNING_RATE = 5e-4
-WEIGHT_DECAY = 0.02
 CONFIDENT_WITHIN_DEG = 3.0
 CONFIDENCE_WEIGHT = 0.3
+
+
+class Pace(NamedTuple):
+    rate: float
+    weight_decay: float
+
+
+# A fresh MLP needs strong decay to carry over to other cameras; a pretrained one must not fade.
+FRESH = Pace(rate=1e-2, weight_decay=0.25)
+TUNING = Pace(rate=5e-4, weight_decay=0.0)
 
 
 def errors_deg(outputs: Tensor, chromas: Tensor, white_rgb: Tensor) -> Tensor:
@@ -49,12 +57,12 @@ def train_fast(
     *,
     white_rgb: Tensor,
     epochs: int,
-    rate: float,
+    pace: Pace,
     generator: torch.Generator,
     progress: Progress,
 ) -> Curve:
     """Train the head in place for the sensor with this white. Validation chooses nothing."""
-    optimiser = Adam(head.parameters(), weight_decay=WEIGHT_DECAY, beta2=0.99)
+    optimiser = Adam(head.parameters(), weight_decay=pace.weight_decay, beta2=0.99)
     shares = cumulative(training.weights)
     total_deg = white_rgb.new_zeros(())
 
@@ -67,7 +75,7 @@ def train_fast(
 
     run_step, steps, points = replayed(step, generator), epochs * STEPS_PER_EPOCH, []
     for done in range(1, steps + 1):
-        optimiser.rate.fill_(rate * rate_share(done - 1, steps))
+        optimiser.rate.fill_(pace.rate * rate_share(done - 1, steps))
         run_step()
         if done % STEPS_PER_EPOCH == 0:
             held_deg = mean_error_deg(head, validation, white_rgb) if validation else math.nan

@@ -6,7 +6,6 @@ from typing import Literal
 from sensorkit.errors import UsageError
 
 ExtractorKind = Literal["learned", "picked"]
-PRETRAINING_STEPS = 6_000
 HIDDEN: dict[ExtractorKind, tuple[int, ...]] = {"learned": (40, 32), "picked": (22, 20)}
 
 

@@ -21,7 +21,7 @@ from sensorkit.dmcc.augment import (
     scene_planes,
 )
 from sensorkit.dmcc.chroma import chroma_to_rgb
-from sensorkit.dmcc.fast_recipe import FRESH_RATE, errors_deg, head_loss, train_fast
+from sensorkit.dmcc.fast_recipe import FRESH, errors_deg, head_loss, train_fast
 from sensorkit.dmcc.heads import initialise, round_to_halves
 from sensorkit.dmcc.learned import CONTEXT_FEATURES
 from sensorkit.dmcc.mapping import TYPICAL_WHITE
@@ -42,11 +42,11 @@ THINNED_PX = 48
 THINNED_SHARE = 0.75
 CHROMA_FEATURE_SCALE = 3.0
 RATE = 1.5e-2
-WEIGHT_DECAY = 0.02
+WEIGHT_DECAY = 0.04
 CHECKPOINT_STEPS = 250
 RESIDENT_SCENES = 20_000
 VIEWS_FOR_MIXTURE = {"learned": 16_000, "picked": 100_000}
-REFERENCE_EPOCHS = 150
+REFERENCE_EPOCHS = 80
 
 
 def pretrain_parts(
@@ -98,7 +98,7 @@ def pretrain_parts(
                 None,
                 white_rgb=white_rgb,
                 epochs=min(REFERENCE_EPOCHS, math.ceil(steps / 20)),
-                rate=FRESH_RATE,
+                pace=FRESH,
                 generator=generator,
                 progress=progress,
             )

@@ -76,11 +76,11 @@ def augmented_samples(
     generator: torch.Generator,
     progress: Progress,
 ) -> Samples:
-    """Return several new views of each chosen scene, weighted towards rare lights."""
+    """Return several new views of each chosen scene, weighted a little towards rare lights."""
     device = generator.device
     chromas = scene_chromas(scenes)[indices]
     augmenter = Augmenter(Lights.of(chromas, device), generator)
-    lights_rgb, weights = chroma_to_rgb(chromas).to(device), rarity(chromas).to(device)
+    lights_rgb, weights = chroma_to_rgb(chromas).to(device), rarity(chromas).sqrt().to(device)
     parts = []
     for start in range(0, len(indices), CHUNK):
         chunk = slice(start, start + CHUNK)
