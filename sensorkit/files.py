@@ -27,10 +27,7 @@ _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORE
 def write_atomic(path: Path, data: bytes) -> None:
     """Write a file so that a reader, or a crash, sees all of it or none."""
     with _beside(path) as scratch:
-        with scratch.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        _write_to_disk(scratch, data)
         scratch.replace(path)
 
 
@@ -38,7 +35,14 @@ def write_folder(path: Path, files: Mapping[str, bytes]) -> None:
     """Write a new folder with all of these files, or nothing."""
     with new_folder(path) as scratch:
         for name, data in files.items():
-            write_atomic(scratch / name, data)
+            _write_to_disk(scratch / name, data)
+
+
+def _write_to_disk(path: Path, data: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def require_new_folder(path: Path) -> None:
