@@ -19,7 +19,7 @@ from sensorkit.dmcc.mapping import reconstruct_scenes
 from sensorkit.dmcc.mixture import BuiltinSource
 from sensorkit.dmcc.network import Network
 from sensorkit.dmcc.paper_recipe import Relightable, train_paper
-from sensorkit.dmcc.picked import PickedExtractor, features_to_chromas
+from sensorkit.dmcc.picked import EdgeExtractor, PickedExtractor, features_to_chromas
 from sensorkit.dmcc.presets import HIDDEN, Preset
 from sensorkit.dmcc.pretrained import Parts
 from sensorkit.dmcc.samples import CHUNK, Samples, augmented_samples, plain_samples
@@ -31,7 +31,7 @@ from sensorkit.runtime.card import Curve, Validation
 BUILTIN_SAMPLES = 256_000
 BUILTIN_VALIDATION_SAMPLES = 4096
 BUILTIN_PAPER_SAMPLES = 2112
-VIEWS = {"learned": 8_000, "picked": 40_000}
+VIEWS = {"learned": 8_000, "edges": 40_000}
 MAX_VIEWS_PER_SCENE = 64
 FAST_VALIDATION_SHARE = 0.1
 PAPER_VALIDATION_SHARE = 1 / 3
@@ -120,8 +120,7 @@ def _split(count: int, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]
 
 def _builtin(job: Job) -> BuiltinSource:
     assert job.parts is not None
-    source = job.parts.learned if job.preset.extractor == "learned" else job.parts.picked
-    return source.to(job.device)
+    return job.parts.source_of(job.preset.extractor).to(job.device)
 
 
 def _described(job: Job) -> str:
@@ -132,7 +131,7 @@ def _described(job: Job) -> str:
 
 def _train_fast(job: Job, white_rgb: Tensor, generator: torch.Generator) -> Trained:
     kind = job.preset.extractor
-    extractor = job.parts.extractor if job.parts and kind == "learned" else PickedExtractor()
+    extractor = job.parts.extractor_of(kind) if job.parts else EdgeExtractor()
     extractor.to(job.device)
     views = math.ceil(VIEWS[kind] / max(1, sum(map(len, job.sources))))
     training, held = [], []

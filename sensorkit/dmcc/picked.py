@@ -1,4 +1,4 @@
-"""The paper's second mapping: four hand-picked colours of an image."""
+"""The paper's second mapping, four hand-picked colours of an image, and a better four."""
 
 import torch
 from torch import Tensor, nn
@@ -47,6 +47,23 @@ class PickedExtractor(nn.Module):
         scale = 1.0 if white_rgb is None else white_rgb.cpu()
         self.register_buffer("brightness_rgb", torch.tensor(TIE_BREAK_RGB) * scale)
 
+    def colours(self, planes: Tensor) -> Tensor:
+        return pick_colours(planes.flatten(2), self.brightness_rgb)
+
     def forward(self, planes: Tensor) -> Tensor:
-        chromas = log_chroma(pick_colours(planes.flatten(2), self.brightness_rgb))
+        chromas = log_chroma(self.colours(planes))
         return torch.cat([chromas[:, :1], chromas[:, 1:] - chromas[:, :1]], 1).flatten(1)
+
+
+class EdgeExtractor(PickedExtractor):
+    """The same, with the colour of edges in place of the darkest pixel, which is mostly noise.
+
+    That colour is the sum of the steps between usable cells and those below them: the grey-edge
+    estimate of van de Weijer, Gevers and Gijsenij, 2007.
+    """
+
+    def colours(self, planes: Tensor) -> Tensor:
+        picked, above, below = super().colours(planes), planes[:, :, :-1], planes[:, :, 1:]
+        steps = (above - below).abs() * (torch.minimum(above[:, 1:2], below[:, 1:2]) > 0)
+        edges = steps.sum((2, 3)) + picked[:, 0] / LIMITS.edges_over_sum
+        return torch.cat([picked[:, :3], edges[:, None]], 1)

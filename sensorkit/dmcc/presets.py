@@ -5,8 +5,12 @@ from typing import Literal
 
 from sensorkit.errors import UsageError
 
-ExtractorKind = Literal["learned", "picked"]
-HIDDEN: dict[ExtractorKind, tuple[int, ...]] = {"learned": (40, 32), "picked": (22, 20)}
+ExtractorKind = Literal["learned", "edges", "picked"]
+HIDDEN: dict[ExtractorKind, tuple[int, ...]] = {
+    "learned": (40, 32),
+    "edges": (22, 20),
+    "picked": (22, 20),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +25,7 @@ class Preset:
 
 PRESETS = {
     "best": Preset(name="best", extractor="learned", recipe="fast", epochs=15),
-    "compact": Preset(name="compact", extractor="picked", recipe="fast", epochs=30),
+    "compact": Preset(name="compact", extractor="edges", recipe="fast", epochs=30),
     "paper": Preset(name="paper", extractor="picked", recipe="paper", epochs=10_000),
 }
 

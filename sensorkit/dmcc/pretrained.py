@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from platform import python_version
+from typing import cast
 
 import numpy as np
 import torch
@@ -15,8 +16,8 @@ from sensorkit.dataset.scenes import Scenes
 from sensorkit.dmcc.heads import Head
 from sensorkit.dmcc.learned import LearnedExtractor
 from sensorkit.dmcc.mixture import BuiltinSource
-from sensorkit.dmcc.picked import PickedExtractor
-from sensorkit.dmcc.presets import HIDDEN
+from sensorkit.dmcc.picked import EdgeExtractor, PickedExtractor
+from sensorkit.dmcc.presets import HIDDEN, ExtractorKind
 from sensorkit.errors import SensorkitError
 from sensorkit.files import read_json
 from sensorkit.runtime.card import PretrainedRecord, SourceRecord
@@ -43,8 +44,18 @@ class Parts(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.extractor = LearnedExtractor()
-        self.learned = BuiltinSource(Head(LearnedExtractor.feature_count, HIDDEN["learned"]))
-        self.picked = BuiltinSource(Head(PickedExtractor.feature_count, HIDDEN["picked"]))
+        for kind, hidden in HIDDEN.items():
+            self.add_module(
+                kind, BuiltinSource(Head(self.extractor_of(kind).feature_count, hidden))
+            )
+
+    def extractor_of(self, kind: ExtractorKind) -> LearnedExtractor | PickedExtractor:
+        if kind == "learned":
+            return self.extractor
+        return EdgeExtractor() if kind == "edges" else PickedExtractor()
+
+    def source_of(self, kind: ExtractorKind) -> BuiltinSource:
+        return cast(BuiltinSource, self.get_submodule(kind))
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from sensorkit.dmcc.fast_recipe import FRESH, errors_deg, head_loss, train_fast
 from sensorkit.dmcc.heads import initialise, round_to_halves
 from sensorkit.dmcc.learned import CONTEXT_FEATURES
 from sensorkit.dmcc.mapping import TYPICAL_WHITE
-from sensorkit.dmcc.picked import PickedExtractor
+from sensorkit.dmcc.presets import HIDDEN
 from sensorkit.dmcc.pretrained import Parts, source_record, to_arrays, to_tensors
 from sensorkit.dmcc.samples import CHUNK, Samples, augmented_samples
 from sensorkit.dmcc.soap import REFRESH_STEPS, Soap
@@ -45,7 +45,7 @@ RATE = 1.5e-2
 WEIGHT_DECAY = 0.04
 CHECKPOINT_STEPS = 250
 RESIDENT_SCENES = 20_000
-VIEWS_FOR_MIXTURE = {"learned": 16_000, "picked": 100_000}
+VIEWS_FOR_MIXTURE = {"learned": 16_000, "edges": 100_000, "picked": 16_000}
 REFERENCE_EPOCHS = 80
 
 
@@ -61,12 +61,12 @@ def pretrain_parts(
     """Return the trained parts, and the mean training error between checkpoints."""
     parts = Parts()
     initialise(parts, seed)
-    parts.learned.reference.scale[:-CONTEXT_FEATURES] = CHROMA_FEATURE_SCALE
+    parts.source_of("learned").reference.scale[:-CONTEXT_FEATURES] = CHROMA_FEATURE_SCALE
     parts.to(device)
     generator = torch.Generator(device).manual_seed(seed)
     white_rgb = torch.tensor(TYPICAL_WHITE.rgb, dtype=torch.float32, device=device)
     run = encode_json([steps, seed, device.type, [source_record(each).sha256 for each in sources]])
-    network = nn.Sequential(parts.extractor, parts.learned.reference)
+    network = nn.Sequential(parts.extractor, parts.source_of("learned").reference)
     with parts.extractor.batch_normalised():
         history_deg = _train(
             network, sources, white_rgb, steps, generator, _Checkpoint(checkpoint, run), progress
@@ -74,7 +74,8 @@ def pretrain_parts(
     round_to_halves(network)
 
     scene_count = sum(map(len, sources))
-    for kind, extractor in (("learned", parts.extractor), ("picked", PickedExtractor().to(device))):
+    for kind in HIDDEN:
+        extractor, source = parts.extractor_of(kind).to(device), parts.source_of(kind)
         views = min(64, math.ceil(VIEWS_FOR_MIXTURE[kind] / scene_count))
         samples = Samples.join(
             [
@@ -89,8 +90,7 @@ def pretrain_parts(
                 for scenes in sources
             ]
         )
-        source = parts.learned if kind == "learned" else parts.picked
-        if kind == "picked":
+        if kind != "learned":
             source.reference.standardise_to(samples.features)
             train_fast(
                 source.reference,

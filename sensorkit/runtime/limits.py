@@ -11,6 +11,8 @@ class Limits:
     largest_value: float = 1e30
     # Added to a block's level, relative to the image's mean, so that noise in black stays small.
     floor: float = 2e-3
+    # With this little of the image's sum added, a frame with no edges falls back on its mean.
+    edges_over_sum: int = 1024
     feature: float = 6.0
     correction_scale: float = 0.25
     # Warmth is log R/B and tint log RB/G², relative to D65. These bounds hold everything from

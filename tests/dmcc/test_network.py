@@ -6,11 +6,9 @@ import torch
 
 from sensorkit.chromaticity import angular_error_deg
 from sensorkit.dmcc.heads import Head, PaperHead
-from sensorkit.dmcc.learned import LearnedExtractor
 from sensorkit.dmcc.network import Network
-from sensorkit.dmcc.picked import PickedExtractor
 from sensorkit.dmcc.presets import HIDDEN
-from sensorkit.dmcc.pretrained import to_tensors
+from sensorkit.dmcc.pretrained import Parts, to_tensors
 from tests.scenes import render_scenes
 
 SCENES = render_scenes(12)[0]
@@ -24,7 +22,7 @@ def run_onnx(model, frames):
 
 def torch_network(model):
     kind, white = model.card.settings["extractor"], torch.ones(3)
-    extractor = LearnedExtractor() if kind == "learned" else PickedExtractor()
+    extractor = Parts().extractor_of(kind)
     paper = model.card.preset == "paper"
     head = PaperHead(white) if paper else Head(extractor.feature_count, HIDDEN[kind])
     network = Network(white, extractor, head)

@@ -5,7 +5,7 @@ import torch
 from benchmarks.paper_baseline import paper_features
 from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes
 from sensorkit.dmcc.heads import PaperHead, rg_chromaticity
-from sensorkit.dmcc.picked import PickedExtractor, features_to_chromas
+from sensorkit.dmcc.picked import EdgeExtractor, PickedExtractor, features_to_chromas
 from sensorkit.dmcc.shortlist import Shortlists
 from tests.scenes import render_scenes
 
@@ -20,6 +20,25 @@ def test_the_four_colours_of_a_small_image():
     colours = chroma_to_rgb(features_to_chromas(features)[0]) * white
     by_hand = np.array([[1.2, 0.9, 0.8], [0.3, 0.6, 0.5], [0.8, 0.6, 0.5], [0.1, 0.1, 0.2]])
     np.testing.assert_allclose(colours, by_hand / by_hand[:, 1:2], rtol=1e-5)
+
+
+def test_edges_sum_the_steps_between_usable_cells():
+    column = [
+        [0.2, 0.3, 0.1],
+        [0.5, 0.2, 0.3],
+        [0.4, 0.6, 0.2],
+        [0, 0, 0],
+        [0.1, 0.1, 0.1],
+        [1, 1, 1],
+    ]
+
+    colours = EdgeExtractor().colours(
+        grids_to_planes(torch.tensor([column])[:, :, None], torch.ones(3))
+    )
+
+    np.testing.assert_allclose(
+        colours[0, 3], np.array([0.4, 0.5, 0.3]) + np.array([1.2, 1.2, 0.7]) / 1024, 1e-6
+    )
 
 
 @pytest.mark.parametrize("exposure", [1, 3])
