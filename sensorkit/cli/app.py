@@ -1,5 +1,7 @@
 """The `sensorkit` command: wiring, and the one place where errors become exit codes."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -76,6 +78,11 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Imports make many objects and little garbage, and collecting at exit frees nothing of use.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # colour-science loads this if it can. sensorkit never needs it, and it reports leaks at exit.
+    sys.modules["OpenImageIO"] = None  # type: ignore[assignment]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A narrow encoding must not fail a job.
     sys.exit(run(sys.argv[1:]))
