@@ -38,7 +38,9 @@ OUT, BUNDLE, SOURCE_WHITE = Path("out"), Path("bundle"), WhitePoint(0.5, 0.7)
 
 def row(size, command, call=None, peer=None):
     """Yield one row, if it is wanted. `out` is removed for each run."""
-    name = " ".join(command.split()[: 2 if command.startswith(("line", "profile", "source")) else 1])
+    name = " ".join(
+        command.split()[: 2 if command.startswith(("line", "profile", "source")) else 1]
+    )
     if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
         return
 
@@ -63,7 +65,9 @@ def row(size, command, call=None, peer=None):
 
 
 def lab_rows():
-    yield from row("", "--help", peer=("importing Typer and Rich", "-c", "import typer, rich.console"))
+    yield from row(
+        "", "--help", peer=("importing Typer and Rich", "-c", "import typer, rich.console")
+    )
     yield from row("", "demo --workspace out", partial(demo, workspace=OUT))
     create = partial(profile.create_profile, "s", SOURCE_WHITE, workspace=OUT)
     yield from row("", "profile create s --white 0.5,0.7 --workspace out", create)
@@ -76,12 +80,19 @@ def lab_rows():
     for zoom in (2, 13):
         path, size = Sensor(zoom=zoom).save(light, Path())[0], f"{0.75 * zoom**2:.0f} MP DNG"
         peer = "rawpy and colour-checker-detection", "-c", PEER, path
-        yield from row(size, f"measure {path} --workspace out", partial(measure, path, workspace=OUT), peer)
+        yield from row(
+            size, f"measure {path} --workspace out", partial(measure, path, workspace=OUT), peer
+        )
         yield from row(size, f"estimate {path} --profile s", partial(estimate, [path], "s"))
     bare = "`import torch`", "-c", "import torch"
     for preset in ("compact", "best"):
         build = partial(build_model, "s", preset=preset)
-        yield from row(f"`{preset}`, built-in source", f"build-model --profile s --preset {preset}", build, bare)
+        yield from row(
+            f"`{preset}`, built-in source",
+            f"build-model --profile s --preset {preset}",
+            build,
+            bare,
+        )
     yield from row("bundle", "export --profile s --out out", partial(export, "s", out=OUT))
     yield from row("bundle", "verify bundle", partial(verify, BUNDLE))
 
@@ -91,7 +102,9 @@ def scene_rows():
         name, size = f"scenes{count}", f"{count:,} thumbnails"
         paths = make_folder(Path(name), count, 64, 64, ".png", 0, write_png, os.link)
         add = partial(source.add_source, Path(name), d65=SOURCE_WHITE)
-        yield from row(size, f"source add {name} --d65 0.5,0.7 --workspace out", partial(add, workspace=OUT))
+        yield from row(
+            size, f"source add {name} --d65 0.5,0.7 --workspace out", partial(add, workspace=OUT)
+        )
         add()
         build = partial(build_model, "s", sources=[name]) if count < 100_000 else None
         yield from row(size, f"build-model --profile s --source {name}", build)
@@ -100,12 +113,16 @@ def scene_rows():
         for command, call in {
             "source list": source.list_sources,
             f"evaluate {name} --profile s": partial(evaluate, name, "s"),
-            f"reconstruct --profile s --source {name} --out out": partial(reconstruct, "s", name, OUT),
+            f"reconstruct --profile s --source {name} --out out": partial(
+                reconstruct, "s", name, OUT
+            ),
             f"report --profile s --dataset {name}": partial(report, "s", dataset=name),
         }.items():
             yield from row(size, command, call)
         call = partial(pretrain, [name], OUT, steps=100)
-        yield from row(f"{size}, 100 steps", f"pretrain --source {name} --steps 100 --out out", call)
+        yield from row(
+            f"{size}, 100 steps", f"pretrain --source {name} --steps 100 --out out", call
+        )
         images = paths[: count // 20]
         command = f"estimate {' '.join(map(str, images))} --profile s"
         yield from row(f"{len(images):,} thumbnails", command, partial(estimate, images, "s"))
@@ -116,27 +133,46 @@ def line_rows():
     for size, size_px in (("48 MP dump", (8000, 6000)), ("2 MP dump", (1600, 1200))):
         settings = set_up_line(Path(), "s", size_px)
         export("s", out=BUNDLE)
-        unit = partial(line_unit.line_unit, Path("golden.raw"), serial="A", bundle=BUNDLE, record=record)
+        unit = partial(
+            line_unit.line_unit, Path("golden.raw"), serial="A", bundle=BUNDLE, record=record
+        )
         unit()
         yield from row(size, "line unit golden.raw --serial A --bundle bundle --record a.bin", unit)
-    yield from row("", "line read a.bin --bundle bundle", partial(line_unit.line_read, record, bundle=BUNDLE))
+    yield from row(
+        "", "line read a.bin --bundle bundle", partial(line_unit.line_read, record, bundle=BUNDLE)
+    )
     yield from row("", "line limits --profile s", partial(line_limits, "s"))
     for count in (10, 300):
-        flats = [write_flat(Path(f"flats{count}", f"{n}.raw"), (1600, 1200), n) for n in range(count)]
-        size, batch = f"{count} × 2 MP", partial(line_unit.line_batch, flats, bundle=BUNDLE, records=OUT)
-        yield from row(size, f"line golden flats{count} --profile s", partial(line_golden, flats, profile="s"))
+        flats = [
+            write_flat(Path(f"flats{count}", f"{n}.raw"), (1600, 1200), n) for n in range(count)
+        ]
+        size, batch = (
+            f"{count} × 2 MP",
+            partial(line_unit.line_batch, flats, bundle=BUNDLE, records=OUT),
+        )
+        yield from row(
+            size, f"line golden flats{count} --profile s", partial(line_golden, flats, profile="s")
+        )
         yield from row(size, f"line batch flats{count} --bundle bundle --records out", batch)
     for count in (1000, 100_000):
         fill_log(log := Path(f"{count}.sqlite"), settings, count)
         summary = partial(line_log.line_summary, log=log)
         for command, call in {
-            f"line merge {log} --log out/all.sqlite": partial(line_log.line_merge, [log], log=OUT / "all.sqlite"),
-            f"line history SN0-0000007 --log {log}": partial(line_log.line_history, "SN0-0000007", log=log),
+            f"line merge {log} --log out/all.sqlite": partial(
+                line_log.line_merge, [log], log=OUT / "all.sqlite"
+            ),
+            f"line history SN0-0000007 --log {log}": partial(
+                line_log.line_history, "SN0-0000007", log=log
+            ),
             f"line summary --log {log}": summary,
         }.items():
             yield from row(f"{count:,} units", command, call)
         pictured = partial(summary, plot=Path("a.png"), csv=Path("a.csv"))
-        yield from row(f"{count:,} units, plot and CSV", f"line summary --log {log} --plot a.png --csv a.csv", pictured)
+        yield from row(
+            f"{count:,} units, plot and CSV",
+            f"line summary --log {log} --plot a.png --csv a.csv",
+            pictured,
+        )
 
 
 def rows():

@@ -47,7 +47,7 @@ def build_model(
     profile: str,
     *,
     preset: str = "best",
-    sources: Sequence[str | Path] = (BUILTIN,),
+    sources: str | Path | Sequence[str | Path] = BUILTIN,
     extractor: Path | None = None,
     device: str = "auto",
     seed: int = 0,
@@ -64,6 +64,7 @@ def build_model(
     """
     started = time.perf_counter()
     settings = find_preset(preset)
+    sources = [sources] if isinstance(sources, str | Path) else sources
     if epochs is not None and epochs < 1:
         raise UsageError("bad_epochs", f"Cannot train for {epochs} epochs.", "Give 1 or more.")
     sensor = load_profile(workspace, profile)
@@ -141,6 +142,8 @@ def build_model(
             f"The white point of {profile!r} is {measurement.origin}, not measured on a sensor. "
             "Run `sensorkit measure` on a real capture before you ship this model."
         )
+    if extractor and not start:
+        warnings.append(f"{settings.name} took nothing from {extractor}; add --source builtin.")
     if scene_count + builtin_scenes < ENOUGH_SCENES:
         warnings.append(f"{scene_count} scenes are few to train on; add --source builtin.")
     return Built(

@@ -30,7 +30,7 @@ SHADING = 0.25
 NOISE = 0.08
 BLACK_ERROR = 0.015
 WARMTH_BIN = 0.15
-RARITY_POWER = 0.4
+LIGHT_RARITY_POWER = 0.4
 # Neighbouring channels overlap far more than red and blue do.
 CROSSTALK_PATTERN = ((0.0, 1.0, 0.4), (0.7, 0.0, 1.0), (0.4, 1.0, 0.0))
 SATURATION_PATTERN = ((0.0, 1.0, 0.2), (0.5, 0.0, 0.7), (0.2, 1.0, 0.0))
@@ -47,14 +47,14 @@ def scene_planes(scenes: Scenes, indices: np.ndarray, device: torch.device) -> T
     return grids_to_planes(torch.from_numpy(scenes.read_grids(indices)).to(device), white_rgb)
 
 
-def rarity(chromas: Tensor) -> Tensor:
+def rarity(chromas: Tensor, power: float) -> Tensor:
     """Return sampling weights that favour rare lights, since most scenes are in daylight."""
     _, bins, counts = (
         ((chromas[:, 0] - chromas[:, 1]) / WARMTH_BIN)
         .round()
         .unique(return_inverse=True, return_counts=True)
     )
-    weights = counts[bins].clamp(min=10).float() ** -RARITY_POWER
+    weights = counts[bins].clamp(min=10).float() ** -power
     return weights / weights.mean()
 
 
@@ -67,7 +67,10 @@ class Lights:
 
     @classmethod
     def of(cls, chromas: Tensor, device: torch.device) -> Self:
-        return cls(chroma_to_rgb(chromas).to(device), cumulative(rarity(chromas)).to(device))
+        return cls(
+            chroma_to_rgb(chromas).to(device),
+            cumulative(rarity(chromas, LIGHT_RARITY_POWER)).to(device),
+        )
 
 
 def balanced_pixels(planes: Tensor, lights_rgb: Tensor) -> Tensor:

@@ -84,9 +84,9 @@ def _adapted(job: Job, trained: Trained) -> Trained:
     parts = []
     for scenes in job.own:
         indices = np.arange(0, len(scenes), math.ceil(len(scenes) / MAX_VALIDATION_SCENES))
-        parts.append(plain_samples(network.extractor, scenes, indices, cpu))
+        parts.append(plain_samples(network.opinion, scenes, indices, cpu))
     samples = Samples.join(parts)
-    outputs = network.head(samples.features)
+    outputs = samples.features
     network.known_lights = KnownLights(outputs, samples.chromas)
     if any(scenes is source for scenes in job.own for source in job.sources):
         return trained  # The MLP has seen these scenes, so they cannot validate it.
@@ -169,9 +169,12 @@ def _train_fast(job: Job, white_rgb: Tensor, generator: torch.Generator) -> Trai
         generator=generator,
         progress=job.progress,
     )
-    round_to_halves(head)
+    network = Network(
+        white_rgb, extractor, head, job.parts.second_opinion(kind) if job.parts else None
+    )
+    round_to_halves(network)
     score = Validation(mean_deg=curve.validation_deg[-1], count=len(validation), on=_described(job))
-    return Trained(Network(white_rgb, extractor, head), curve, score)
+    return Trained(network, curve, score)
 
 
 def relightable(scenes: Scenes, indices: np.ndarray, device: torch.device) -> Relightable:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from sensorkit.dmcc.chroma import angle_deg, chroma_to_rgb
 from sensorkit.dmcc.heads import Head
 from sensorkit.dmcc.samples import Samples
-from sensorkit.dmcc.stepping import Adam, cumulative, draw, rate_share, replayed
+from sensorkit.dmcc.stepping import Adam, cumulative, draw, one_thread, rate_share, replayed
 from sensorkit.progress import Progress
 from sensorkit.runtime.card import Curve
 
@@ -50,6 +50,7 @@ def mean_error_deg(head: Head, samples: Samples, white_rgb: Tensor) -> float:
     return ((error_deg * samples.weights).sum() / samples.weights.sum()).item()
 
 
+@one_thread()
 def train_fast(
     head: Head,
     training: Samples,

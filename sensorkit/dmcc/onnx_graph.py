@@ -46,7 +46,9 @@ def to_onnx(network: Network, metadata: dict[str, str]) -> bytes:
 
 def _share_constants(graph: onnx.GraphProto) -> None:
     """Keep each constant once, and shorten names: as traced, they outweigh the weights."""
-    names = {name: name for name in ["", INPUT, *OUTPUTS, *(t.name for t in graph.initializer)]}
+    names = {name: name for name in ["", INPUT, *OUTPUTS]}
+    for tensor in graph.initializer:
+        tensor.name = names.setdefault(tensor.name, f"{len(names):x}")
     constants: dict[bytes, str] = {}
     nodes = []
     for node in graph.node:
@@ -73,7 +75,7 @@ def _store_halves(graph: onnx.GraphProto) -> None:
         if values.dtype == np.float32 and values.size > 32:
             halves = values.astype(np.float16)
             if np.array_equal(halves, values):
-                name, stored = tensor.name, f"{tensor.name}.half"
+                name, stored = tensor.name, f"{tensor.name}.h"
                 tensor.CopyFrom(numpy_helper.from_array(halves, stored))
                 graph.node.insert(
                     0, helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)

@@ -54,6 +54,12 @@ class Parts(nn.Module):
             return self.extractor
         return EdgeExtractor() if kind == "edges" else PickedExtractor()
 
+    def second_opinion(self, kind: ExtractorKind) -> nn.Module | None:
+        """Return the pretrained `compact`, which stands beside the learned extractor."""
+        if kind != "learned":
+            return None
+        return nn.Sequential(EdgeExtractor(), self.source_of("edges").reference)
+
     def source_of(self, kind: ExtractorKind) -> BuiltinSource:
         return cast(BuiltinSource, self.get_submodule(kind))
 

@@ -1,6 +1,6 @@
 """Features with their true illuminants: what an MLP is trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -21,6 +21,7 @@ from sensorkit.dmcc.chroma import chroma_to_rgb
 from sensorkit.grid import GRID_PX
 from sensorkit.progress import Progress
 
+RARITY_POWER = 0.2
 CHUNK = 40  # Scenes at a time: few enough to stay in the CPU's cache.
 
 
@@ -55,7 +56,7 @@ class Samples:
 
 @torch.no_grad()
 def plain_samples(
-    extractor: nn.Module, scenes: Scenes, indices: np.ndarray, device: torch.device
+    extractor: Callable[[Tensor], Tensor], scenes: Scenes, indices: np.ndarray, device: torch.device
 ) -> Samples:
     """Return one sample for each chosen scene, as it is."""
     features = [
@@ -80,7 +81,10 @@ def augmented_samples(
     device = generator.device
     chromas = scene_chromas(scenes)[indices]
     augmenter = Augmenter(Lights.of(chromas, device), generator)
-    lights_rgb, weights = chroma_to_rgb(chromas).to(device), rarity(chromas).sqrt().to(device)
+    lights_rgb, weights = (
+        chroma_to_rgb(chromas).to(device),
+        rarity(chromas, RARITY_POWER).to(device),
+    )
     parts = []
     for start in range(0, len(indices), CHUNK):
         chunk = slice(start, start + CHUNK)

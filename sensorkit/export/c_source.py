@@ -29,14 +29,17 @@ class Vector:
 def render(model: Model) -> dict[str, bytes]:
     """Return the contents of each file, by its name."""
     weights = model.weights()
-    head_layers = [
-        name.removesuffix(".bias")
-        for name in weights
-        if name.startswith("head.mlp.") and name.endswith(".bias")
-    ]
+    layers = {
+        head: [
+            name.removesuffix(".bias")
+            for name in weights
+            if name.startswith(f"{head}.mlp.") and name.endswith(".bias")
+        ]
+        for head in ("head", "second_opinion.1")
+    }
     learned = model.card.settings["extractor"] == "learned"
     paper = model.card.settings["recipe"] == "paper"
-    fixed = None if learned or paper else quantise(weights, head_layers)
+    fixed = None if learned or paper else quantise(weights, layers["head"])
     sizes = {}
     if learned:
         sizes["maps"], sizes["pixel"] = weights["extractor.attend.weight"].shape
@@ -51,7 +54,7 @@ def render(model: Model) -> dict[str, bytes]:
     values = {
         "card": model.card,
         "weights": weights,
-        "head_layers": head_layers,
+        "layers": layers,
         "learned": learned,
         "paper": paper,
         "adapted": "known_lights.offset" in weights,

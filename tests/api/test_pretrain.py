@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sensorkit.api.pretrain import pretrain
-from sensorkit.dmcc import pretraining
+from sensorkit.dmcc import pool, pretraining
 from sensorkit.errors import SensorkitError
 from tests.scenes import write_scenes
 
@@ -21,7 +21,7 @@ def interrupt(task, done, total):
 
 @pytest.mark.parametrize("resident_scenes", [100, 5])
 def test_a_resumed_run_gives_the_same_weights(source, tmp_path, monkeypatch, resident_scenes):
-    monkeypatch.setattr(pretraining, "RESIDENT_SCENES", resident_scenes)
+    monkeypatch.setattr(pool, "RESIDENT_SCENES", resident_scenes)
     pretrain([source], tmp_path / "whole", steps=30)
     with pytest.raises(KeyboardInterrupt):
         pretrain([source], tmp_path / "resumed", steps=30, progress=interrupt)

@@ -25,7 +25,7 @@ def torch_network(model):
     extractor = Parts().extractor_of(kind)
     paper = model.card.preset == "paper"
     head = PaperHead(white) if paper else Head(extractor.feature_count, HIDDEN[kind])
-    network = Network(white, extractor, head)
+    network = Network(white, extractor, head, Parts().second_opinion(kind))
     network.load_state_dict(to_tensors(model.weights()))
     return network.eval()
 

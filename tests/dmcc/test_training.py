@@ -72,9 +72,9 @@ def test_draws_follow_their_weights(generator):
 
 
 def test_rare_lights_weigh_more():
-    weights = rarity(torch.tensor([[0.0, 0.0]] * 400 + [[0.6, -0.6]] * 25))
+    weights = rarity(torch.tensor([[0.0, 0.0]] * 400 + [[0.6, -0.6]] * 25), power=0.5)
 
-    assert weights[-1] / weights[0] > 1.5
+    assert weights[-1] / weights[0] == pytest.approx(4)
 
 
 def test_a_grey_scene_shows_its_label_in_every_view(generator):
