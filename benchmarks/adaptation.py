@@ -1,7 +1,7 @@
 """What else is known of a sensor, and what each thing gains: `python -m benchmarks.adaptation`.
 
-Labelled scenes go through `build-model`. The other kinds of knowledge are tried here, around a
-built model, to decide whether the product should use them.
+Labelled and unlabelled scenes go through `build-model`. The other kinds of knowledge are tried
+here, around a built model, to decide whether the product should use them.
 """
 
 import tempfile
@@ -37,13 +37,28 @@ def labelled_gain(camera, workspace):
         yield plain_deg[others].mean(), score_scenes(model, scenes).errors_deg[others].mean()
 
 
+def unlabelled_gain(camera, workspace):
+    """Return the gain on half of the scenes from the other half, without its labels."""
+    scenes = scenes_of(camera)
+    given, others = np.array_split(np.random.default_rng(0).permutation(len(scenes)), 2)
+    batch = list(map(str, given)), scenes.read_grids(given), np.ones((len(given), 3))
+    write_dataset(folder := workspace / "unlabelled", [batch], scenes.info)
+    before, after = (
+        score_scenes(built_for(scenes, workspace, unlabelled=each), scenes).errors_deg[others]
+        for each in (None, folder)
+    )
+    return before.mean() - after.mean()
+
+
 def labelled_rows(root):
-    everything = []
+    everything, unlabelled = [], []
     for camera in NUS:
         everything.append(draws := np.array(list(labelled_gain(camera, root / camera))))
-        yield camera, *draws.mean(0), -np.diff(draws).mean(), -np.diff(draws).max()
+        unlabelled.append(unlabelled_gain(camera, root / camera))
+        yield camera, *draws.mean(0), -np.diff(draws).mean(), -np.diff(draws).max(), unlabelled[-1]
     draws = np.mean(everything, axis=0)
-    yield "All eight", *draws.mean(0), -np.diff(draws).mean(), -np.diff(draws).max()
+    gains = -np.diff(draws)
+    yield "All eight", *draws.mean(0), gains.mean(), gains.min(), np.mean(unlabelled)
 
 
 def relative_lights(scenes):
@@ -100,7 +115,6 @@ def knowledge_rows(root):
             else None,
             drawn_towards(scores, white, relative_lights(target)) if has_lights else None,
             None if colour_matrix is None else through_matrix(model, target, colour_matrix),
-            drawn_towards(scores, white, scores.estimates_rgb / white),
         ]
         # The booth's scenes are lit by the very lamps that gave the white points.
         field = np.array(["_lab_" not in name for name in target.names])
@@ -120,8 +134,7 @@ if __name__ == "__main__":
             "A and TL84 as a matrix",
             "A and TL84 as known lights",
             "Colour matrix",
-            "Unlabelled",
         )
         print_table(("Gain from", "D65 alone", *kinds), knowledge_rows(Path(scratch)))
         header = "Twenty labelled scenes", "Before", "After", "Gain", "Least gain of a draw"
-        print_table(header, labelled_rows(Path(scratch)))
+        print_table((*header, "Gain from unlabelled"), labelled_rows(Path(scratch)))

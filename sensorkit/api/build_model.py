@@ -10,6 +10,7 @@ import numpy as np
 from sensorkit.chromaticity import WhitePoint, angular_error_deg
 from sensorkit.dataset.scenes import Scenes, d65_white
 from sensorkit.dataset.store import BUILTIN, open_scenes
+from sensorkit.dataset.unlabelled import read_unlabelled
 from sensorkit.dmcc.mapping import TYPICAL_WHITE, source_to_target_scale
 from sensorkit.dmcc.presets import find_preset
 from sensorkit.errors import SensorkitError, UsageError
@@ -48,6 +49,7 @@ def build_model(
     *,
     preset: str = "best",
     sources: str | Path | Sequence[str | Path] = BUILTIN,
+    unlabelled: Path | None = None,
     extractor: Path | None = None,
     device: str = "auto",
     seed: int = 0,
@@ -60,6 +62,7 @@ def build_model(
     Args:
         sources: `builtin`, names of imported sources, or dataset folders. One whose D65 white
             is the profile's is taken as this sensor's own scenes, and the model adapts to it.
+        unlabelled: a folder of this sensor's captures, used if there are no labelled ones.
         extractor: a folder from `pretrain`, in place of the extractor and source that ship.
     """
     started = time.perf_counter()
@@ -78,6 +81,8 @@ def build_model(
         for scenes in datasets
         if not (adapts and _is_own(scenes, sensor) and len(scenes) < MIN_OWN_TO_TRAIN)
     ]
+    wanted = unlabelled if adapts and not own else None
+    seen = read_unlabelled(wanted, sensor.layout, progress) if wanted else None
 
     # torch takes seconds to load, so everything that can be refused has been by now.
     from sensorkit.dmcc import build, onnx_graph, pretrained
@@ -98,6 +103,7 @@ def build_model(
         white=measurement.white_point,
         sources=to_train,
         own=own if adapts else [],
+        unlabelled_grids=seen.grids if seen else None,
         parts=start.parts if start else None,
         builtin_scenes=builtin_scenes,
         epochs=epochs or settings.epochs,
@@ -107,7 +113,7 @@ def build_model(
     )
     trained = build.train(job)
 
-    learned = [scenes.fingerprints for scenes in datasets] + ([start.fingerprints] if start else [])
+    learned = [each.fingerprints for each in (*datasets, start, seen) if each]
     files = pretrained.encode_learned(trained.network, learned)
     files[ONNX] = onnx_graph.to_onnx(trained.network, {"profile": profile, "preset": settings.name})
     card = Card(
@@ -127,6 +133,7 @@ def build_model(
             "seed": seed,
             "device": job.device.type,
             "builtin_scenes": builtin_scenes,
+            "unlabelled_scenes": len(seen.grids) if seen else 0,
         },
         versions=pretrained.versions(),
         parameter_count=sum(weights.numel() for weights in trained.network.parameters()),
@@ -136,7 +143,9 @@ def build_model(
         illuminants=_illuminants(datasets, build.builtin_lights(job), measurement.white_point),
     )
     model = save_model(workspace, card, files)
-    warnings = [warning for scenes in datasets for warning in scenes.warnings]
+    warnings = [warning for each in (*datasets, seen) if each for warning in each.warnings]
+    if unlabelled and not seen:
+        warnings.append(f"{unlabelled} is not used with `paper`, or beside labelled scenes.")
     if measurement.origin in ("nominal", "synthetic"):
         warnings.append(
             f"The white point of {profile!r} is {measurement.origin}, not measured on a sensor. "

@@ -33,6 +33,9 @@ def build_model_command(
             show_default="builtin",
         ),
     ] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Everyday captures from this sensor.")
+    ] = None,
     extractor: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A folder that pretrain wrote.")
     ] = None,
@@ -52,6 +55,7 @@ def build_model_command(
             profile,
             preset=preset,
             sources=source or (),
+            unlabelled=unlabelled,
             extractor=extractor,
             device=device,
             seed=seed,

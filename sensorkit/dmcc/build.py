@@ -12,7 +12,7 @@ from torch import Tensor
 from sensorkit.chromaticity import WhitePoint
 from sensorkit.dataset.scenes import Scenes
 from sensorkit.dmcc import fast_recipe
-from sensorkit.dmcc.chroma import chroma_to_rgb
+from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes
 from sensorkit.dmcc.heads import HE_GAIN, Head, PaperHead, initialise, round_to_halves
 from sensorkit.dmcc.known_lights import KnownLights, cross_validated
 from sensorkit.dmcc.mapping import reconstruct_scenes
@@ -45,6 +45,7 @@ class Job:
     Attributes:
         sources: the scenes that the MLP trains on.
         own: labelled scenes of this very sensor, to which the finished model is adapted.
+        unlabelled_grids: its scenes with no labels, which serve if there are no others.
         builtin_scenes: how many scenes the built-in source counts as; 0 leaves it out.
     """
 
@@ -52,6 +53,7 @@ class Job:
     white: WhitePoint
     sources: Sequence[Scenes]
     own: Sequence[Scenes]
+    unlabelled_grids: np.ndarray | None
     parts: Parts | None
     builtin_scenes: int
     epochs: int
@@ -75,7 +77,19 @@ def train(job: Job) -> Trained:
     recipe = _train_paper if job.preset.recipe == "paper" else _train_fast
     trained = recipe(job, white_rgb, generator)
     trained.network.cpu().eval()
-    return _adapted(job, trained) if job.own else trained
+    if job.own:
+        return _adapted(job, trained)
+    if job.unlabelled_grids is not None:
+        _learn_usual_lights(trained.network, job.unlabelled_grids)
+    return trained
+
+
+@torch.no_grad()
+def _learn_usual_lights(network: Network, grids: np.ndarray) -> None:
+    """Take the model's own estimates as labels: they cluster where the true lights are."""
+    chunks = torch.from_numpy(grids).split(CHUNK)
+    outputs = torch.cat([network.opinion(grids_to_planes(g, network.white_rgb)) for g in chunks])
+    network.known_lights = KnownLights(outputs, outputs[:, :2])
 
 
 @torch.no_grad()

@@ -1,4 +1,4 @@
-"""What a few labelled scenes of the sensor teach: its bias, and the lights that it meets."""
+"""What a few scenes of the sensor teach: its bias, and the lights that it meets."""
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ OFFSET_PRIOR_SCENES = 5.0
 TYPICAL_RESIDUAL = 0.04
 OFFSET_ITERATIONS = 10
 # The known lights' weight in all, against 1 for the estimate; fewer than 20 get less.
-TOTAL_WEIGHT = 60.0
+TOTAL_WEIGHT = 100.0
 FULL_WEIGHT_LIGHTS = 20
 FOLDS = 20
 

@@ -24,8 +24,8 @@ class Limits:
     full_confidence_cells: int = 512
     # How far a known light draws estimates to it, and how much of the way.
     reach_warmth: float = 0.13
-    reach_tint: float = 0.08
-    least_sharpness: float = 0.2
+    reach_tint: float = 0.07
+    least_sharpness: float = 0.12
     pull: float = 0.8
     min_chromaticity: float = 0.005
     # The paper has no confidence. Its estimates are best where the mean and maxima agree with them.

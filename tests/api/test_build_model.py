@@ -9,7 +9,8 @@ from sensorkit.api.build_model import build_model
 from sensorkit.api.evaluate import evaluate
 from sensorkit.chromaticity import WhitePoint
 from sensorkit.profile.store import update_profile
-from tests.scenes import write_scenes
+from sensorkit.runtime.estimator import Estimator
+from tests.scenes import render_scenes, write_scenes
 
 TARGET = WhitePoint(0.6, 0.55)
 
@@ -43,6 +44,23 @@ def test_twenty_scenes_of_the_sensor_remove_a_planted_bias(source, tmp_path):
     assert after_deg < before_deg - 0.7
     assert (built.own_scene_count, built.validation.this_sensor) == (20, True)
     assert built.validation.mean_deg == pytest.approx(after_deg, abs=0.6)
+
+
+def test_unlabelled_scenes_under_one_lamp_steady_the_estimates(source, tmp_path):
+    images, lights = render_scenes(80, TARGET)
+    images = images / lights[:, None, None] * TARGET.rgb * [1.2, 1, 0.8]
+    (folder := tmp_path / "everyday").mkdir()
+    (folder / "broken.png").write_bytes(b"")
+    for index, image in enumerate(images[:30]):
+        imagecodecs.imwrite(folder / f"{index}.png", (image / image.max() * 65535).astype("u2"))
+
+    plain, adapted = (
+        build_model("s", preset="compact", epochs=1, unlabelled=each) for each in (None, folder)
+    )
+
+    before, after = (Estimator(m.onnx).estimate(images[30:])[0].std(0) for m in (plain, adapted))
+    assert after.sum() < 0.9 * before.sum()
+    assert "broken.png" in adapted.warnings[0]
 
 
 def test_reconstructed_scenes_are_not_taken_for_the_sensors_own(cli, source):
@@ -132,6 +150,7 @@ def test_reconstruct_scales_images_and_labels_by_the_ratio_of_whites(cli, source
         (["--device", "tpu"], 2, "unknown_device"),
         (["--epochs", "0"], 2, "bad_epochs"),
         (["--extractor", "nowhere"], 3, "extractor_not_found"),
+        (["--unlabelled", "nowhere"], 3, "too_few_scenes"),
         (["--source", "nowhere"], 3, "source_not_found"),
     ],
 )

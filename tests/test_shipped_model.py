@@ -1,0 +1,28 @@
+"""The shipped weights on NUS-8, which they have never seen, against the peers' figures."""
+
+import numpy as np
+import pytest
+
+from benchmarks.accuracy import built_for, scenes_of
+from benchmarks.data import NUS
+from sensorkit.chromaticity import angular_error_deg
+from sensorkit.dataset.scenes import d65_white
+from sensorkit.dmcc.mapping import reconstruct_scenes
+from sensorkit.runtime.evaluation import score_scenes, training_overlap
+
+
+@pytest.mark.usefixtures("real_data")
+@pytest.mark.parametrize(("preset", "peer_deg"), [("best", 2.32), ("compact", 2.74)])
+def test_it_beats_the_best_peer_of_its_size(tmp_path, preset, peer_deg):
+    cameras = [scenes_of(camera) for camera in NUS]
+    model, white = built_for(cameras[0], tmp_path, preset=preset), d65_white(cameras[0])
+    errors_deg = []
+
+    # One model serves all eight, each mapped to its sensor and back, to spare seven builds.
+    for scenes in cameras:
+        estimates_rgb = score_scenes(model, reconstruct_scenes(scenes, white)).estimates_rgb
+        own_rgb = estimates_rgb / white.rgb * d65_white(scenes).rgb
+        errors_deg.extend(angular_error_deg(own_rgb, scenes.illuminants_rgb))
+        assert training_overlap(model, scenes).warning is None
+
+    assert np.mean(errors_deg) < peer_deg
