@@ -30,7 +30,6 @@ ROWS = {
     "Cube+ and NUS-8 → TAU": [(CUBE + NUS, TAU)],
     SHIPPED: [(None, NUS)],
 }
-TUNING_CAMERAS = ("canon_5dsr", "canon_550d")
 
 
 def averaged(width, height):
@@ -83,7 +82,7 @@ def camera_errors(camera, **options):
                 return np.array([change(grid) for grid in scenes.read_grids(indices)])
 
             by_input.append(score_scenes(model, replace(scenes, read_grids=read_grids)).errors_deg)
-    tuned_on = (camera in TUNING_CAMERAS) & (np.arange(len(scenes)) // 10 % 3 == 0)
+    tuned_on = (camera not in NUS) & (np.arange(len(scenes)) // 10 % 3 == 0)
     grey_deg = scores.baseline_errors_deg["grey_world"]
     return scores.errors_deg, scores.confidence, tuned_on, grey_deg, np.transpose(by_input)
 
@@ -102,19 +101,17 @@ def row_errors(preset, pairs):
 def print_preset(preset):
     names = list(ROWS)[:1] if preset == "paper" else ROWS
     rows = {name: row_errors(preset, ROWS[name]) for name in names}
-    figures = ("Mean", "Median", "Trimean", "Best 25%", "Worst 25%", "Untuned mean", "Grey world")
+    figures = ("Mean", "Median", "Trimean", "Best 25%", "Worst 25%", "Grey world")
     print_table(
         (f"`{preset}`", *figures),
         (
-            (
-                name,
-                *vars(Statistics.of(e.deg)).values(),
-                e.deg[~e.tuned_on].mean(),
-                e.grey_world_deg.mean(),
-            )
+            (name, *vars(Statistics.of(e.deg)).values(), e.grey_world_deg.mean())
             for name, e in rows.items()
         ),
     )
+    if preset == "best":
+        untuned = ((name, e.deg[~e.tuned_on].mean()) for name, e in rows.items())
+        print_table(("`best`, without the tuning thirds", "Mean"), untuned)
     print_table(
         (f"`{preset}`: added to the mean", *INPUTS),
         ((name, *(e.by_input_deg.mean(0) - e.deg.mean())) for name, e in rows.items()),
