@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from sensorkit.dataset.scenes import Scenes
 from sensorkit.dmcc.augment import (
@@ -18,6 +18,8 @@ from sensorkit.dmcc.augment import (
     scene_planes,
 )
 from sensorkit.dmcc.chroma import chroma_to_rgb
+from sensorkit.dmcc.learned import LearnedExtractor
+from sensorkit.dmcc.picked import PickedExtractor
 from sensorkit.grid import GRID_PX
 from sensorkit.progress import Progress
 
@@ -69,7 +71,7 @@ def plain_samples(
 
 @torch.no_grad()
 def augmented_samples(
-    extractor: nn.Module,
+    extractor: LearnedExtractor | PickedExtractor,
     scenes: Scenes,
     indices: np.ndarray,
     *,
@@ -85,7 +87,9 @@ def augmented_samples(
         chroma_to_rgb(chromas).to(device),
         rarity(chromas, RARITY_POWER).to(device),
     )
-    parts = []
+    # Filled in place: small tensors kept between large ones would pin gigabytes of freed memory.
+    rows = weights.new_empty(len(indices) * views, extractor.feature_count + 3)
+    filled = 0
     for start in range(0, len(indices), CHUNK):
         chunk = slice(start, start + CHUNK)
         pixels = balanced_pixels(scene_planes(scenes, indices[chunk], device), lights_rgb[chunk])
@@ -93,6 +97,7 @@ def augmented_samples(
         order = torch.randperm(count * views, generator=generator, device=device) % count
         for chosen in order.split(CHUNK if device.type == "cpu" else len(order)):
             planes, truth = augmenter.views(pixels, chosen, lights_rgb[chunk][chosen], GRID_PX)
-            parts.append(Samples.labelled(extractor(planes), truth, weights[chunk][chosen]))
+            row = torch.cat([extractor(planes), truth, weights[chunk][chosen, None]], 1)
+            rows[filled : (filled := filled + len(row))] = row
         progress(f"Reconstructing {scenes.info.name}", start + count, len(indices))
-    return Samples.join(parts)
+    return Samples.labelled(rows[:, :-3], rows[:, -3:-1], rows[:, -1])
