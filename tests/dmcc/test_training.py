@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch import nn
 
+from sensorkit.dmcc import augment
 from sensorkit.dmcc.augment import Augmenter, Lights, balanced_pixels, rarity
 from sensorkit.dmcc.chroma import chroma_to_rgb, log_chroma
 from sensorkit.dmcc.heads import Head
@@ -77,7 +78,9 @@ def test_rare_lights_weigh_more():
     assert weights[-1] / weights[0] == pytest.approx(4)
 
 
-def test_a_grey_scene_shows_its_label_in_every_view(generator):
+def test_a_grey_scene_shows_its_label_in_every_view(generator, monkeypatch):
+    for tinting in ("NOISE", "BLACK_ERROR"):  # These are meant to disturb colours.
+        monkeypatch.setattr(augment, tinting, 0)
     chromas = torch.tensor([[0.0, 0.0], [0.6, -0.6], [1.0, -1.8]])
     lights = Lights.of(chromas, generator.device)
     planes = (0.1 + torch.rand(3, 1, 64, 64)).to(generator.device) * lights.rgb[..., None, None]
