@@ -108,7 +108,9 @@ def open_log(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]
             "log_not_found", f"There is no log at {path}.", "Give its path with --log."
         )
     try:
-        with closing(sqlite3.connect(path.absolute(), BUSY_TIMEOUT_S, isolation_level=None)) as db:
+        with closing(
+            sqlite3.connect(path.absolute(), timeout=BUSY_TIMEOUT_S, isolation_level=None)
+        ) as db:
             db.execute("PRAGMA synchronous = EXTRA")
             db.execute("PRAGMA cache_size = -65536")  # KiB; a merge updates three indexes.
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
