@@ -42,16 +42,23 @@ class BuiltinSource(nn.Module):
         membership = (-4 * torch.cdist(seeds, points).square()).softmax(0)
         identity = torch.eye(points.shape[1], device=points.device)
         for _ in range(ITERATIONS):
-            for k, share in enumerate(membership * samples.weights):
-                self.weights[k] = share.sum() + 1e-6
-                self.means[k] = share @ points / self.weights[k]
-                deviations = points - self.means[k]
-                covariance = deviations.T * share @ deviations / self.weights[k]
-                self.factors[k] = torch.linalg.cholesky(covariance + RIDGE * identity)
-                whitened = deviations @ torch.linalg.inv(self.factors[k]).T
-                log_size = self.weights[k].log() - self.factors[k].diagonal().log().sum()
-                membership[k] = log_size - whitened.square().sum(1) / 2
-            membership = membership.softmax(0)
+            shares = membership * samples.weights
+            self.weights.copy_(shares.sum(1) + 1e-6)
+            shares /= self.weights[:, None]
+            self.means.copy_(shares @ points)
+            # One component at a time, so that memory is that of the points alone.
+            covariances = [
+                (deviations := points - mean).T * share @ deviations
+                for mean, share in zip(self.means, shares, strict=True)
+            ]
+            self.factors.copy_(torch.linalg.cholesky(torch.stack(covariances) + RIDGE * identity))
+            whiteners = torch.linalg.solve_triangular(self.factors, identity, upper=False)
+            distances = [
+                ((points - mean) @ whitener.T).square().sum(1)
+                for mean, whitener in zip(self.means, whiteners, strict=True)
+            ]
+            log_sizes = self.weights.log() - self.factors.diagonal(0, 1, 2).log().sum(1)
+            membership = (log_sizes[:, None] - torch.stack(distances) / 2).softmax(0)
             membership *= membership > 1e-8  # Denormal numbers would slow the next pass tenfold.
         self.means.mul_(spread).add_(centre)
         self.factors.mul_(spread[:, None])

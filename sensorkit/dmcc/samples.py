@@ -25,6 +25,7 @@ from sensorkit.progress import Progress
 
 RARITY_POWER = 0.2
 CHUNK = 40  # Scenes at a time: few enough to stay in the CPU's cache.
+GPU_CHUNK = 1024  # A GPU wants few calls.
 
 
 @dataclass(frozen=True)
@@ -89,13 +90,13 @@ def augmented_samples(
     )
     # Filled in place: small tensors kept between large ones would pin gigabytes of freed memory.
     rows = weights.new_empty(len(indices) * views, extractor.feature_count + 3)
-    filled = 0
-    for start in range(0, len(indices), CHUNK):
-        chunk = slice(start, start + CHUNK)
+    filled, size = 0, CHUNK if device.type == "cpu" else GPU_CHUNK
+    for start in range(0, len(indices), size):
+        chunk = slice(start, start + size)
         pixels = balanced_pixels(scene_planes(scenes, indices[chunk], device), lights_rgb[chunk])
         count = len(indices[chunk])
         order = torch.randperm(count * views, generator=generator, device=device) % count
-        for chosen in order.split(CHUNK if device.type == "cpu" else len(order)):
+        for chosen in order.split(size):
             planes, truth = augmenter.views(pixels, chosen, lights_rgb[chunk][chosen], GRID_PX)
             row = torch.cat([extractor(planes), truth, weights[chunk][chosen, None]], 1)
             rows[filled : (filled := filled + len(row))] = row

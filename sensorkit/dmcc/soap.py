@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from sensorkit.dmcc.stepping import FlatWeights
+from sensorkit.dmcc.stepping import FlatWeights, one_thread
 
 BETA1 = 0.95
 BETA2 = 0.99
@@ -51,6 +51,7 @@ class Soap(FlatWeights):
         direction *= (1 - BETA2**steps).sqrt() / (1 - BETA1**steps)
         self.weights -= self.rate * (direction + self._decay * self.weights)
 
+    @one_thread()
     def refresh(self) -> None:
         """Follow the gradients' eigenbases. Such small problems are quickest on the CPU."""
         covariances, bases = self.state["covariances"].cpu(), self.state["bases"].cpu()
