@@ -2,31 +2,28 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from sensorkit.chromaticity import WhitePoint, angular_error_deg
+from sensorkit.api.training_sources import is_own, open_sources, with_current_white
+from sensorkit.chromaticity import WhitePoint
 from sensorkit.dataset.scenes import Scenes, d65_white
-from sensorkit.dataset.store import BUILTIN, open_scenes
+from sensorkit.dataset.store import BUILTIN
 from sensorkit.dataset.unlabelled import read_unlabelled
 from sensorkit.dmcc.mapping import TYPICAL_WHITE, source_to_target_scale
 from sensorkit.dmcc.presets import find_preset
-from sensorkit.errors import SensorkitError, UsageError
+from sensorkit.errors import UsageError
 from sensorkit.files import timestamp
-from sensorkit.lights import D65
-from sensorkit.profile.schema import Profile
 from sensorkit.profile.store import load_profile
 from sensorkit.progress import Progress, no_progress
 from sensorkit.runtime.card import Card, Illuminants, MeasurementRecord, Validation
 from sensorkit.runtime.store import ONNX, hashes, save_model
 
-MIN_SCENES = 3
 ENOUGH_SCENES = 1000
 # With fewer of the sensor's own scenes, adapting to them gains all that training on them would.
 MIN_OWN_TO_TRAIN = 200
-SAME_WHITE_DEG = 0.02
 CARD_ILLUMINANTS = 300
 
 
@@ -73,13 +70,13 @@ def build_model(
     sensor = load_profile(workspace, profile)
     measurement = MeasurementRecord.current(sensor)
     datasets = open_sources([each for each in sources if each != BUILTIN], workspace, progress)
-    datasets = [_with_current_white(scenes, sensor) for scenes in datasets]
-    own = [scenes for scenes in datasets if _is_own(scenes, sensor)]
+    datasets = [with_current_white(scenes, sensor) for scenes in datasets]
+    own = [scenes for scenes in datasets if is_own(scenes, sensor)]
     adapts = settings.recipe == "fast"
     to_train = [
         scenes
         for scenes in datasets
-        if not (adapts and _is_own(scenes, sensor) and len(scenes) < MIN_OWN_TO_TRAIN)
+        if not (adapts and is_own(scenes, sensor) and len(scenes) < MIN_OWN_TO_TRAIN)
     ]
     wanted = unlabelled if adapts and not own else None
     seen = read_unlabelled(wanted, sensor.layout, progress) if wanted else None
@@ -122,7 +119,7 @@ def build_model(
         built_at=timestamp(),
         measurement=measurement,
         sources=tuple(
-            pretrained.source_record(scenes, this_sensor=_is_own(scenes, sensor))
+            pretrained.source_record(scenes, this_sensor=is_own(scenes, sensor))
             for scenes in datasets
         ),
         pretrained=start.record if start else None,
@@ -166,39 +163,6 @@ def build_model(
         seconds=round(time.perf_counter() - started, 2),
         validation=card.validation,
         warnings=tuple(warnings),
-    )
-
-
-def open_sources(
-    sources: Sequence[str | Path], workspace: Path, progress: Progress
-) -> list[Scenes]:
-    """Return scenes to train on, each set once, refusing a set with no D65 white or too few."""
-    opened = [open_scenes(source, workspace, progress=progress) for source in sources]
-    for scenes in opened:
-        d65_white(scenes)
-        if len(scenes) < MIN_SCENES:
-            raise SensorkitError(
-                "too_few_scenes",
-                f"Source {scenes.info.name!r} has {len(scenes)} scenes; training needs "
-                f"{MIN_SCENES} or more.",
-                "Label more scenes, or leave this source out.",
-            )
-    return list({scenes.fingerprints.tobytes(): scenes for scenes in opened}.values())
-
-
-def _is_own(scenes: Scenes, sensor: Profile) -> bool:
-    """Whether the scenes were given one of this profile's D65 whites, as `source add` can do."""
-    whites_rgb = [each.white_point.rgb for each in sensor.history(D65)]
-    apart_deg = angular_error_deg(whites_rgb, d65_white(scenes).rgb).min()
-    return bool(apart_deg < SAME_WHITE_DEG) and not scenes.info.reconstructed
-
-
-def _with_current_white(scenes: Scenes, sensor: Profile) -> Scenes:
-    """Measuring a sensor again does not change its own scenes, so they must not be mapped."""
-    if not _is_own(scenes, sensor):
-        return scenes
-    return replace(
-        scenes, info=replace(scenes.info, white_points={D65: sensor.require().white_point})
     )
 
 

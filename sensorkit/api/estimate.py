@@ -9,7 +9,7 @@ import numpy as np
 from sensorkit.capture.layout import NO_LAYOUT, Layout
 from sensorkit.capture.read import read_capture
 from sensorkit.chromaticity import WhitePoint
-from sensorkit.dataset.pixels import frame_rgb
+from sensorkit.dataset.pixels import frame_rgb, refuse_eight_bit_rgb
 from sensorkit.errors import SensorkitError
 from sensorkit.files import write_atomic
 from sensorkit.profile.store import load_profile
@@ -71,12 +71,7 @@ def estimate(
     warnings: list[str] = []
     for image, picture in zip(images, pictures, strict=True):
         frame = read_capture(image, layout, remembered=sensor.layout)
-        if frame.pattern is None and frame.samples.itemsize == 1 and layout.white_dn is None:
-            raise SensorkitError(
-                "not_raw",
-                f"{image} has 8 bits a channel, which nearly always means sRGB and not raw.",
-                "Give the raw capture. If this one is linear, say so with --white 255.",
-            )
+        refuse_eight_bit_rgb(frame, layout, "say so with --white 255")
         (light_rgb,), (confidence,) = estimator.estimate(frame_rgb(frame)[None], unit_correction)
         if picture:
             import imagecodecs

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sensorkit.api.build_model import open_sources
+from sensorkit.api.training_sources import open_sources
 from sensorkit.dataset.store import BUILTIN
 from sensorkit.errors import UsageError
 from sensorkit.files import encode_json, require_new_folder, timestamp, write_folder

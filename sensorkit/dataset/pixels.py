@@ -89,13 +89,8 @@ def read_scene(file: str, reading: Reading, mask: Box | None = None) -> Decoded:
         frame = _array_frame(path, reading.layout)
     else:
         frame = read_capture(path, reading.layout, reading.remembered)
-    eight_bit = _is_plain_rgb(frame) and frame.samples.itemsize == 1
-    if eight_bit and not (reading.linear or (reading.layout.white_dn or FULL_SCALE) < 256):
-        raise SensorkitError(
-            "not_raw",
-            f"{path} has 8 bits a channel, which nearly always means sRGB and not raw.",
-            'Use the raw captures. If it is linear, put "linear": true in dataset.json.',
-        )
+    if not reading.linear:
+        refuse_eight_bit_rgb(frame, reading.layout, 'put "linear": true in dataset.json')
     chart_rgb = None
     if reading.find_chart:
         chart_rgb, outline_px = reading.find_chart(frame)
@@ -145,6 +140,17 @@ def _array_frame(path: Path, layout: Layout) -> Frame:
 
 def _is_plain_rgb(frame: Frame) -> bool:
     return frame.pattern is None and frame.kind in ("png", "tiff", "pnm", "npy")
+
+
+def refuse_eight_bit_rgb(frame: Frame, layout: Layout, way_round: str) -> None:
+    """Refuse what is likely a rendered picture, unless an 8-bit white level vouches for it."""
+    vouched_for = (layout.white_dn or FULL_SCALE) < 256
+    if _is_plain_rgb(frame) and frame.samples.itemsize == 1 and not vouched_for:
+        raise SensorkitError(
+            "not_raw",
+            f"{frame.path} has 8 bits a channel, which nearly always means sRGB and not raw.",
+            f"Use the raw capture. If this one is linear, {way_round}.",
+        )
 
 
 def frame_rgb(frame: Frame) -> np.ndarray:
