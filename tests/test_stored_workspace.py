@@ -1,4 +1,4 @@
-"""A workspace that version 1 of each format wrote, which every later release must open."""
+"""Workspaces that each format version wrote, which every later release must open."""
 
 import json
 import shutil
@@ -6,17 +6,25 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import torch
 
+from sensorkit.chromaticity import angular_error_deg
+from sensorkit.dmcc.known_lights import KnownLights
+from sensorkit.dmcc.network import Network
+from sensorkit.dmcc.pretrained import load_pretrained, to_tensors
 from sensorkit.files import encode_json
 from sensorkit.profile.store import load_profile
+from sensorkit.runtime.estimator import Estimator
+from sensorkit.runtime.store import read_model
 from tests.conftest import ROOT
+from tests.scenes import render_scenes
 
 PRESETS = ["best", "compact", "paper"]
 
 
-@pytest.fixture(autouse=True)
-def workspace(cli):
-    shutil.unpack_archive(ROOT / "tests" / "fixtures" / "workspace-v1.zip")
+@pytest.fixture(autouse=True, params=[1, 2])
+def workspace(cli, request):
+    shutil.unpack_archive(ROOT / "tests" / "fixtures" / f"workspace-v{request.param}.zip")
 
 
 def test_a_measured_profile_opens_whole():
@@ -34,17 +42,38 @@ def test_todays_c_from_stored_weights_agrees_with_the_stored_onnx(cli, preset):
     subprocess.run("cc -std=c99 *.c -lm && ./a.out", shell=True, cwd="c", check=True)
 
 
+def test_a_stored_extractor_gives_the_answers_that_it_gave():
+    model, parts = read_model(Path("models/best/0001")), load_pretrained(Path("extractor")).parts
+    weights, frames = to_tensors(model.weights()), render_scenes(8)[0]
+    network = Network(
+        weights["white_rgb"],
+        parts.extractor,
+        parts.learned.reference,
+        parts.second_opinion("learned"),
+    )
+    # The stored model was built from this extractor. Only its MLP and known lights are its own.
+    network.known_lights = KnownLights(torch.zeros(8, 3), torch.zeros(8, 2))
+    own = {name: w for name, w in weights.items() if name.startswith(("head.mlp", "known_lights"))}
+    network.load_state_dict(network.state_dict() | own)
+
+    rgb, _ = network(torch.from_numpy(frames))
+
+    stored_rgb, _ = Estimator(model.onnx_path).estimate(frames)
+    assert angular_error_deg(rgb.detach().numpy(), stored_rgb).max() < 0.01
+
+
 def test_a_stored_extractor_builds_a_model(cli):
     outcome = cli("build-model", "--profile", "best", "--extractor", "extractor", "--epochs", 1)
 
     assert (outcome.code, "0002" in outcome.out) == (0, True)
+    assert Path("models/best/0002/model.onnx").stat().st_size <= 40_000
 
 
 @pytest.mark.parametrize(
     "file", ["profiles/best.json", "models/best/0001/card.json", "extractor/card.json"]
 )
 def test_a_newer_version_is_refused_as_such(cli, file):
-    Path(file).write_text('{"format_version": 2, "all else": "has changed"}')
+    Path(file).write_text('{"format_version": 99, "all else": "has changed"}')
     uses_it = (
         ["build-model", "--extractor", "extractor"] if "extractor" in file else ["estimate", "x"]
     )

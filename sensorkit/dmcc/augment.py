@@ -9,31 +9,36 @@ from torch import Tensor
 from torch.nn import functional
 
 from sensorkit.dataset.scenes import Scenes, d65_white
-from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes, log_chroma
+from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes, log_chroma, mask_unusable
+from sensorkit.dmcc.mapping import TYPICAL_WHITE
 from sensorkit.dmcc.stepping import cumulative, draw, normal, uniform
 from sensorkit.grid import GRID_PX
 
-SMALLEST_CROP = 0.65
+SMALLEST_CROP = 0.75
 CLOSE_UP_SHARE = 0.02
-TURNED_SHARE = 0.1
-RELIT_SHARE = 0.3
+TURNED_SHARE = 0.3
+RELIT_SHARE = 0.25
 MASKED_SHARE = 0.4
-AVERAGED_SHARE = 0.4
+# Statistics grids: the share of the views, and the rows and columns of cells in 64.
+AVERAGED = ((0.09, (64, 64)), (0.18, (32, 32)), (0.12, (12, 16)), (0.06, (16, 16)))
 # Standard deviations, in natural logarithms or as shares of a channel.
-JITTER = 0.025
-WARMTH_JITTER = 0.05  # D65 simulators differ mostly in warmth.
-CROSSTALK = 0.06
-SATURATION = 0.08
+JITTER = 0.018
+WARMTH_JITTER = 0.035  # D65 simulators differ mostly in warmth.
+CROSSTALK = 0.04
+SATURATION = 0.04
+RED_LEAK = 0.09
 SURFACE_CROSSTALK = 0.04
-CONTRAST = 0.18
-SHADING = 0.25
-NOISE = 0.08
+CONTRAST = 0.22
+SHADING = 0.2
+NOISE = 0.1
 BLACK_ERROR = 0.015
 WARMTH_BIN = 0.15
-LIGHT_RARITY_POWER = 0.4
+LIGHT_RARITY_POWER = 0.3
 # Neighbouring channels overlap far more than red and blue do.
 CROSSTALK_PATTERN = ((0.0, 1.0, 0.4), (0.7, 0.0, 1.0), (0.4, 1.0, 0.0))
 SATURATION_PATTERN = ((0.0, 1.0, 0.2), (0.5, 0.0, 0.7), (0.2, 1.0, 0.0))
+# How the 52 cameras of rawtoaces-data differ most: in how much green their red lets through.
+RED_LEAK_PATTERN = ((0.0, 1.0, -0.36), (-0.06, 0.0, 0.04), (0.02, 0.17, 0.0))
 
 
 def scene_chromas(scenes: Scenes) -> Tensor:
@@ -73,9 +78,15 @@ class Lights:
         )
 
 
-def balanced_pixels(planes: Tensor, lights_rgb: Tensor) -> Tensor:
-    """Return the (N × 4096, 3) float16 pixels under D65 that views are drawn from."""
-    return (planes / lights_rgb[..., None, None]).permute(0, 2, 3, 1).reshape(-1, 3).half()
+def balanced_pixels(scenes: Scenes, indices: np.ndarray, device: torch.device) -> Tensor:
+    """Return the (N, 4096, 3) float16 pixels under D65 that views are drawn from.
+
+    Those that may be clipped are negative: a view leaves them out, but an ISP averages them in.
+    """
+    rgb = torch.from_numpy(scenes.read_grids(indices)).to(device).flatten(1, 2).mT.contiguous()
+    lights_rgb = scenes.illuminants_rgb[indices] / scenes.illuminants_rgb[indices, 1:2]
+    signed = 2 * mask_unusable(rgb) - rgb * (rgb.amin(1, keepdim=True) > 0)
+    return (signed / rgb.new_tensor(lights_rgb)[..., None]).mT.half().contiguous()
 
 
 class Augmenter:
@@ -85,6 +96,8 @@ class Augmenter:
         self._lights, self._generator = lights, generator
         self._crosstalk = lights.rgb.new_tensor(CROSSTALK_PATTERN)
         self._saturation = lights.rgb.new_tensor(SATURATION_PATTERN)
+        self._red_leak = lights.rgb.new_tensor(RED_LEAK_PATTERN)
+        self._white_rgb = lights.rgb.new_tensor(TYPICAL_WHITE.rgb)[:, None]
 
     def views(
         self, pixels: Tensor, scenes: Tensor, lights_rgb: Tensor, side_px: int
@@ -99,16 +112,22 @@ class Augmenter:
         generator, count = self._generator, len(scenes)
         others_rgb = self._lights.rgb[draw(self._lights.shares, count, generator)]
         lights_rgb = torch.where(uniform(generator, count, 1) < RELIT_SHARE, others_rgb, lights_rgb)
-        to_sensor = self._mixing(count, CROSSTALK, SATURATION) * lights_rgb[:, None]
-        to_sensor = to_sensor @ self._mixing(count, SURFACE_CROSSTALK, 0.0)
+        saturation, red_leak = normal(generator, 2, count, 1, 1)
+        filters = CROSSTALK * self._crosstalk * normal(generator, count, 3, 3)
+        filters += SATURATION * saturation * self._saturation + RED_LEAK * red_leak * self._red_leak
+        paints = SURFACE_CROSSTALK * self._crosstalk * normal(generator, count, 3, 3)
+        to_sensor = (_keeping_white(filters) * lights_rgb[:, None]) @ _keeping_white(paints)
         seen_rgb = to_sensor.sum(2)
         truth_rgb = torch.maximum(seen_rgb, 0.6 * lights_rgb)
         warmth = WARMTH_JITTER * normal(generator, count, 1)
         jitter = JITTER * normal(generator, count, 2) + torch.cat([warmth, -warmth], 1)
         truth_rgb = truth_rgb * chroma_to_rgb(jitter)
         to_sensor = to_sensor * (truth_rgb / seen_rgb)[..., None]
-        planes = (to_sensor @ self._crops(pixels, scenes, side_px)).view(count, 3, side_px, side_px)
-        return _averaged(self._exposed(planes.abs_())), log_chroma(truth_rgb)
+        crops, averaged_counts = self._crops(pixels, scenes, side_px), _averaged_counts(count)
+        crops[sum(averaged_counts) :].clamp_(min=0)
+        planes = self._exposed((to_sensor @ crops).view(count, 3, side_px, side_px).abs_())
+        self._average(planes[: sum(averaged_counts)], averaged_counts)
+        return planes, log_chroma(truth_rgb)
 
     def _exposed(self, planes: Tensor) -> Tensor:
         """Vary what leaves the light alone: contrast, shading, black, noise and a masked patch."""
@@ -146,23 +165,26 @@ class Augmenter:
         row_stride = torch.where(turned & (turn[:, 1] < 0.5), 1, GRID_PX)
         starts = scenes[:, None] * GRID_PX**2 + rows * row_stride
         places = starts[:, :, None] + (columns * (GRID_PX + 1 - row_stride))[:, None]
-        crops = pixels.index_select(0, places.flatten()).view(len(scenes), -1, 3)
+        crops = pixels.view(-1, 3).index_select(0, places.flatten()).view(len(scenes), -1, 3)
         return crops.float().transpose(1, 2)
 
-    def _mixing(self, count: int, crosstalk: float, saturation: float) -> Tensor:
-        """Return (K, 3, 3) matrices that keep white, and stand in for other filters or paints."""
-        leaks = crosstalk * self._crosstalk * normal(self._generator, count, 3, 3)
-        leaks = leaks + saturation * self._saturation * normal(self._generator, count, 1, 1)
-        return leaks + torch.diag_embed(1 - leaks.sum(2))
+    def _average(self, planes: Tensor, counts: list[int]) -> None:
+        """Turn views into an ISP's area averages, and mask their peaks as the model would."""
+        side_px = planes.shape[2]
+        for part, (_, cells) in zip(planes.split(counts), AVERAGED, strict=True):
+            if cells == (GRID_PX, GRID_PX):
+                grids = functional.avg_pool2d(functional.pad(part, (0, 1, 0, 1), "replicate"), 2, 1)
+            else:
+                rows, columns = (count * side_px // GRID_PX for count in cells)
+                grids = functional.adaptive_avg_pool2d(part, (rows, columns))
+            usable = mask_unusable(grids.flatten(2) * self._white_rgb) / self._white_rgb
+            part.copy_(functional.interpolate(usable.view_as(grids), side_px, mode="nearest-exact"))
 
 
-def _averaged(planes: Tensor) -> Tensor:
-    """Turn the first views into area averages, as an ISP gives: at full, half and quarter size."""
-    quarter = int(len(planes) * AVERAGED_SHARE / 4)
-    if quarter:
-        fine, half, coarse = planes[: 4 * quarter].split([quarter, 2 * quarter, quarter])
-        fine.copy_(functional.avg_pool2d(functional.pad(fine, (0, 1, 0, 1), "replicate"), 2, 1))
-        for part, factor in ((half, 2), (coarse, 4)):
-            averages = functional.avg_pool2d(part, factor)
-            part.copy_(averages.repeat_interleave(factor, 2).repeat_interleave(factor, 3))
-    return planes
+def _averaged_counts(count: int) -> list[int]:
+    return [int(share * count + 0.45) for share, _ in AVERAGED]
+
+
+def _keeping_white(leaks: Tensor) -> Tensor:
+    """Return the (K, 3, 3) matrices with these terms off the diagonal, and rows that sum to 1."""
+    return leaks + torch.diag_embed(1 - leaks.sum(2))

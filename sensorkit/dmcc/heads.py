@@ -33,8 +33,13 @@ def round_to_halves(module: nn.Module) -> None:
         parameter.copy_(parameter.half())
 
 
-def _mlp(widths: Sequence[int]) -> nn.Sequential:
-    layers = [part for pair in pairwise(widths) for part in (nn.Linear(*pair), nn.ReLU())]
+def activation(smooth: bool) -> nn.Module:
+    """Hardswish is the more accurate, and needs no exponential. ReLU suits integers."""
+    return nn.Hardswish() if smooth else nn.ReLU()
+
+
+def _mlp(widths: Sequence[int], smooth: bool = False) -> nn.Sequential:
+    layers = [part for pair in pairwise(widths) for part in (nn.Linear(*pair), activation(smooth))]
     return nn.Sequential(*layers[:-1])
 
 
@@ -44,9 +49,9 @@ class Head(nn.Module):
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, feature_count: int, hidden: Sequence[int]) -> None:
+    def __init__(self, feature_count: int, hidden: Sequence[int], *, smooth: bool = False) -> None:
         super().__init__()
-        self.mlp = _mlp((feature_count, *hidden, 3))
+        self.mlp = _mlp((feature_count, *hidden, 3), smooth)
         self.register_buffer("centre", torch.zeros(feature_count))
         self.register_buffer("scale", torch.ones(feature_count))
 

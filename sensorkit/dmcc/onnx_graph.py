@@ -2,6 +2,9 @@
 
 import io
 import warnings
+from collections import defaultdict
+from itertools import product
+from string import ascii_letters, digits
 
 import numpy as np
 import onnx
@@ -46,21 +49,21 @@ def to_onnx(network: Network, metadata: dict[str, str]) -> bytes:
 
 def _share_constants(graph: onnx.GraphProto) -> None:
     """Keep each constant once, and shorten names: as traced, they outweigh the weights."""
-    names = {name: name for name in ["", INPUT, *OUTPUTS]}
+    short_names = map("".join, product(ascii_letters + digits, repeat=2))
+    names = defaultdict(short_names.__next__, {name: name for name in ["", INPUT, *OUTPUTS]})
     for tensor in graph.initializer:
-        tensor.name = names.setdefault(tensor.name, f"{len(names):x}")
+        tensor.name = names[tensor.name]
     constants: dict[bytes, str] = {}
     nodes = []
     for node in graph.node:
-        node.ClearField("name")
-        for name in node.output:
-            names.setdefault(name, f"{len(names):x}")
         if node.op_type == "Constant":
-            value, output = node.attribute[0].SerializeToString(), node.output[0]
-            if value in constants:
-                names[output] = constants[value]
-                continue
-            constants[value] = names[output]
+            tensor = node.attribute[0].t
+            if (value := tensor.SerializeToString()) not in constants:
+                tensor.name = constants[value] = next(short_names)
+                graph.initializer.append(tensor)
+            names[node.output[0]] = constants[value]
+            continue
+        node.ClearField("name")
         node.input[:] = [names[name] for name in node.input]
         node.output[:] = [names[name] for name in node.output]
         nodes.append(node)

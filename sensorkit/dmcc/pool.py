@@ -7,12 +7,7 @@ import numpy as np
 import torch
 
 from sensorkit.dataset.scenes import Scenes
-from sensorkit.dmcc.augment import (
-    balanced_pixels,
-    rarity,
-    scene_chromas,
-    scene_planes,
-)
+from sensorkit.dmcc.augment import balanced_pixels, rarity, scene_chromas
 from sensorkit.dmcc.chroma import chroma_to_rgb
 from sensorkit.dmcc.samples import CHUNK
 from sensorkit.dmcc.stepping import cumulative
@@ -31,7 +26,7 @@ class Pool:
         self.chromas = torch.cat([scene_chromas(scenes) for scenes in sources])
         self._part_count = math.ceil(len(self.chromas) / RESIDENT_SCENES)
         size = math.ceil(len(self.chromas) / self._part_count)
-        self.pixels = torch.zeros(size * GRID_PX**2, 3, dtype=torch.float16, device=device)
+        self.pixels = torch.zeros(size, GRID_PX**2, 3, dtype=torch.float16, device=device)
         self.lights_rgb = torch.ones(size, 3, device=device)
         self.shares = torch.ones(size, device=device)
         self._loaded: int | None = None
@@ -43,13 +38,10 @@ class Pool:
         chosen = np.arange(part, len(self.chromas), self._part_count)
         self.lights_rgb[: len(chosen)] = chroma_to_rgb(self.chromas[chosen])
         self.shares.fill_(1)[: len(chosen)] = cumulative(rarity(self.chromas, RARITY_POWER)[chosen])
-        by_scene, first, filled = self.pixels.view(len(self.shares), -1, 3), 0, 0
+        first, filled = 0, 0
         for scenes in self._sources:
             indices = chosen[(first <= chosen) & (chosen < first + len(scenes))] - first
             first += len(scenes)
             for start in range(0, len(indices), CHUNK):
-                planes = scene_planes(scenes, indices[start : start + CHUNK], self.pixels.device)
-                slots = slice(filled, filled := filled + len(planes))
-                by_scene[slots] = balanced_pixels(planes, self.lights_rgb[slots]).view(
-                    -1, GRID_PX**2, 3
-                )
+                pixels = balanced_pixels(scenes, indices[start : start + CHUNK], self.pixels.device)
+                self.pixels[filled : (filled := filled + len(pixels))] = pixels

@@ -7,7 +7,7 @@ from sensorkit.errors import UsageError
 
 ExtractorKind = Literal["learned", "edges", "picked"]
 HIDDEN: dict[ExtractorKind, tuple[int, ...]] = {
-    "learned": (40, 30),
+    "learned": (32, 24),
     "edges": (22, 20),
     "picked": (22, 20),
 }

@@ -1,7 +1,7 @@
 """The folder that `pretrain` writes: the learned extractor and the built-in sources."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from platform import python_version
@@ -21,9 +21,10 @@ from sensorkit.dmcc.presets import HIDDEN, ExtractorKind
 from sensorkit.errors import SensorkitError
 from sensorkit.files import read_json
 from sensorkit.runtime.card import PretrainedRecord, SourceRecord
+from sensorkit.runtime.migration import current_weights
 from sensorkit.runtime.store import CARD, SEEN, WEIGHTS, decode_arrays, encode_arrays, require_files
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parent.parent / "data" / "builtin"
 
 
@@ -41,13 +42,12 @@ class PretrainedCard:
 class Parts(nn.Module):
     """Everything that pretraining learns, with a built-in source for each kind of extractor."""
 
-    def __init__(self) -> None:
+    def __init__(self, hidden: Sequence[int] = HIDDEN["learned"], *, smooth: bool = True) -> None:
         super().__init__()
-        self.extractor = LearnedExtractor()
-        for kind, hidden in HIDDEN.items():
-            self.add_module(
-                kind, BuiltinSource(Head(self.extractor_of(kind).feature_count, hidden))
-            )
+        self.extractor = LearnedExtractor(smooth=smooth)
+        self.learned = BuiltinSource(Head(LearnedExtractor.feature_count, hidden, smooth=smooth))
+        self.edges = BuiltinSource(Head(EdgeExtractor.feature_count, HIDDEN["edges"]))
+        self.picked = BuiltinSource(Head(PickedExtractor.feature_count, HIDDEN["picked"]))
 
     def extractor_of(self, kind: ExtractorKind) -> LearnedExtractor | PickedExtractor:
         if kind == "learned":
@@ -58,7 +58,7 @@ class Parts(nn.Module):
         """Return the pretrained `compact`, which stands beside the learned extractor."""
         if kind != "learned":
             return None
-        return nn.Sequential(EdgeExtractor(), self.source_of("edges").reference)
+        return nn.Sequential(EdgeExtractor(), self.edges.reference)
 
     def source_of(self, kind: ExtractorKind) -> BuiltinSource:
         return cast(BuiltinSource, self.get_submodule(kind))
@@ -79,8 +79,10 @@ def load_pretrained(folder: Path | None = None) -> Pretrained:
         raise SensorkitError("extractor_not_found", f"{folder} holds no extractor.", remedy)
     card = read_json(folder / CARD, PretrainedCard, kind="extractor", newest_version=FORMAT_VERSION)
     require_files(folder, (WEIGHTS, SEEN), card.files_sha256, remedy)
-    parts = Parts()
-    parts.load_state_dict(to_tensors(decode_arrays(folder / WEIGHTS)))
+    weights = current_weights(decode_arrays(folder / WEIGHTS), card.format_version)
+    hidden = [len(weights[f"learned.reference.mlp.{layer}.bias"]) for layer in (0, 2)]
+    parts = Parts(hidden, smooth=bool(weights["extractor.smooth"]))
+    parts.load_state_dict(to_tensors(weights))
     record = PretrainedRecord(name=name, sha256=card.files_sha256[WEIGHTS], sources=card.sources)
     return Pretrained(parts, record, decode_arrays(folder / SEEN)["fingerprints"])
 

@@ -17,7 +17,6 @@ from sensorkit.dmcc.augment import (
 from sensorkit.dmcc.checkpoint import Checkpoint
 from sensorkit.dmcc.fast_recipe import FRESH, errors_deg, head_loss, train_fast
 from sensorkit.dmcc.heads import initialise, round_to_halves
-from sensorkit.dmcc.learned import CONTEXT_FEATURES
 from sensorkit.dmcc.mapping import TYPICAL_WHITE
 from sensorkit.dmcc.pool import Pool
 from sensorkit.dmcc.presets import HIDDEN
@@ -34,8 +33,10 @@ BATCH = 64
 THINNED_PX = 48
 THINNED_SHARE = 0.75
 CHROMA_FEATURE_SCALE = 3.0
-RATE = 1.5e-2
-WEIGHT_DECAY = 0.02
+RATE = 1e-2
+WEIGHT_DECAY = 0.03
+# The extractor's own estimate is scored too, so that the MLP has only a small correction to learn.
+FIRST_ESTIMATE_WEIGHT = 0.2
 CHECKPOINT_STEPS = 250
 VIEWS_FOR_MIXTURE = {"learned": 16_000, "edges": 100_000, "picked": 16_000}
 REFERENCE_EPOCHS = 80
@@ -53,12 +54,12 @@ def pretrain_parts(
     """Return the trained parts, and the mean training error between checkpoints."""
     parts = Parts()
     initialise(parts, seed)
-    parts.source_of("learned").reference.scale[:-CONTEXT_FEATURES] = CHROMA_FEATURE_SCALE
+    parts.learned.reference.scale.fill_(CHROMA_FEATURE_SCALE)[parts.extractor.free_features] = 1
     parts.to(device)
     generator = torch.Generator(device).manual_seed(seed)
     white_rgb = torch.tensor(TYPICAL_WHITE.rgb, dtype=torch.float32, device=device)
     run = encode_json([steps, seed, device.type, [source_record(each).sha256 for each in sources]])
-    network = nn.Sequential(parts.extractor, parts.source_of("learned").reference)
+    network = nn.Sequential(parts.extractor, parts.learned.reference)
     with parts.extractor.batch_normalised():
         history_deg = _train(
             network, sources, white_rgb, steps, generator, Checkpoint(checkpoint, run), progress
@@ -99,7 +100,7 @@ def pretrain_parts(
 
 
 def _train(
-    network: nn.Module,
+    network: nn.Sequential,
     sources: Sequence[Scenes],
     white_rgb: Tensor,
     steps: int,
@@ -107,6 +108,7 @@ def _train(
     checkpoint: Checkpoint,
     progress: Progress,
 ) -> list[float]:
+    extractor, head = network
     optimiser = Soap(network.parameters(), weight_decay=WEIGHT_DECAY)
     pool = Pool(sources, generator.device)
     augmenter = Augmenter(Lights.of(pool.chromas, generator.device), generator)
@@ -118,9 +120,11 @@ def _train(
     def step(side_px: int) -> None:
         scenes = draw(pool.shares, BATCH, generator)
         planes, chromas = augmenter.views(pool.pixels, scenes, pool.lights_rgb[scenes], side_px)
-        outputs = network(planes)
+        features = extractor(planes)
+        outputs = head(features)
         error_deg = errors_deg(outputs, chromas, white_rgb)
-        optimiser.step(head_loss(outputs, error_deg))
+        first_deg = errors_deg(features, chromas, white_rgb).mean()
+        optimiser.step(head_loss(outputs, error_deg) + FIRST_ESTIMATE_WEIGHT * first_deg)
         total_deg.add_(error_deg.detach().mean())
 
     thinned, full = (replayed(partial(step, side), generator) for side in (THINNED_PX, GRID_PX))

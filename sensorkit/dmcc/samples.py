@@ -93,7 +93,7 @@ def augmented_samples(
     filled, size = 0, CHUNK if device.type == "cpu" else GPU_CHUNK
     for start in range(0, len(indices), size):
         chunk = slice(start, start + size)
-        pixels = balanced_pixels(scene_planes(scenes, indices[chunk], device), lights_rgb[chunk])
+        pixels = balanced_pixels(scenes, indices[chunk], device)
         count = len(indices[chunk])
         order = torch.randperm(count * views, generator=generator, device=device) % count
         for chosen in order.split(size):

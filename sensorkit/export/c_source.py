@@ -44,6 +44,10 @@ def render(model: Model) -> dict[str, bytes]:
     if learned:
         sizes["maps"], sizes["pixel"] = weights["extractor.attend.weight"].shape
         sizes["context"] = len(weights["extractor.whole.bias"])
+        remark = weights["extractor.remark.weight"]
+        sizes["notes"] = len(remark) - 2
+        # Plain -O2 makes vectors only of a whole number of fours.
+        weights["extractor.remark.weight"] = np.pad(remark, ((0, -len(remark) % 4), (0, 0)))
     templates = Environment(
         loader=PackageLoader("sensorkit.export"),
         undefined=StrictUndefined,

@@ -7,7 +7,7 @@ from sensorkit.chromaticity import WhitePoint
 from sensorkit.lights import D65
 from sensorkit.profile.schema import Profile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True)

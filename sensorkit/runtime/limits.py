@@ -11,6 +11,9 @@ class Limits:
     largest_value: float = 1e30
     # Added to a block's level, relative to the image's mean, so that noise in black stays small.
     floor: float = 2e-3
+    # A block that varies by less than this, in logarithms, counts as flat.
+    least_variation: float = 0.03
+    least_variance: float = 1e-3
     # With this little of the image's sum added, a frame with no edges falls back on its mean.
     edges_over_sum: int = 1024
     feature: float = 6.0

@@ -12,6 +12,7 @@ from sensorkit.errors import SensorkitError
 from sensorkit.files import encode_json, file_sha256, read_json, write_folder, writing
 from sensorkit.profile.schema import Profile
 from sensorkit.runtime.card import FORMAT_VERSION, Card, MeasurementRecord
+from sensorkit.runtime.migration import current_weights
 
 CARD = "card.json"
 ONNX = "model.onnx"
@@ -32,7 +33,7 @@ class Model:
 
     def weights(self) -> dict[str, np.ndarray]:
         """Return the torch model's state, by name."""
-        return decode_arrays(self.folder / WEIGHTS)
+        return current_weights(decode_arrays(self.folder / WEIGHTS), self.card.format_version)
 
     def seen_fingerprints(self) -> np.ndarray:
         """Return the fingerprints of every scene that the model learned from."""

@@ -5,9 +5,8 @@ import pytest
 import torch
 
 from sensorkit.chromaticity import angular_error_deg
-from sensorkit.dmcc.heads import Head, PaperHead
+from sensorkit.dmcc.heads import PaperHead
 from sensorkit.dmcc.network import Network
-from sensorkit.dmcc.presets import HIDDEN
 from sensorkit.dmcc.pretrained import Parts, to_tensors
 from tests.scenes import render_scenes
 
@@ -23,8 +22,7 @@ def run_onnx(model, frames):
 def torch_network(model):
     kind, white = model.card.settings["extractor"], torch.ones(3)
     extractor = Parts().extractor_of(kind)
-    paper = model.card.preset == "paper"
-    head = PaperHead(white) if paper else Head(extractor.feature_count, HIDDEN[kind])
+    head = PaperHead(white) if model.card.preset == "paper" else Parts().source_of(kind).reference
     network = Network(white, extractor, head, Parts().second_opinion(kind))
     network.load_state_dict(to_tensors(model.weights()))
     return network.eval()

@@ -3,9 +3,11 @@ import pytest
 import torch
 from torch import nn
 
+from sensorkit.chromaticity import WhitePoint
+from sensorkit.dataset.scenes import DatasetInfo, Scenes
 from sensorkit.dmcc import augment
-from sensorkit.dmcc.augment import Augmenter, Lights, balanced_pixels, rarity
-from sensorkit.dmcc.chroma import chroma_to_rgb, log_chroma
+from sensorkit.dmcc.augment import Augmenter, Lights, balanced_pixels, rarity, scene_chromas
+from sensorkit.dmcc.chroma import log_chroma
 from sensorkit.dmcc.heads import Head
 from sensorkit.dmcc.mixture import BuiltinSource
 from sensorkit.dmcc.samples import Samples
@@ -78,20 +80,48 @@ def test_rare_lights_weigh_more():
     assert weights[-1] / weights[0] == pytest.approx(4)
 
 
+def views_of(grids, lights_rgb, generator, count=300):
+    """Return views of (N, 64, 64, 3) scenes from a camera whose D65 white is (0.5, 1, 0.8)."""
+    white = WhitePoint(0.5, 0.8)
+    scenes = Scenes(
+        info=DatasetInfo(name="planted", white_points={"D65": white}),
+        names=tuple(map(str, range(len(grids)))),
+        illuminants_rgb=3 * lights_rgb * white.rgb,
+        fingerprints=np.arange(len(grids)),
+        read_grids=np.float32(grids * white.rgb).__getitem__,
+    )
+    lights = Lights.of(scene_chromas(scenes), generator.device)
+    pixels = balanced_pixels(scenes, np.arange(len(grids)), generator.device)
+    chosen = torch.arange(count, device=generator.device) % len(grids)
+    return Augmenter(lights, generator).views(pixels, chosen, lights.rgb[chosen], 48)
+
+
 def test_a_grey_scene_shows_its_label_in_every_view(generator, monkeypatch):
     for tinting in ("NOISE", "BLACK_ERROR"):  # These are meant to disturb colours.
         monkeypatch.setattr(augment, tinting, 0)
-    chromas = torch.tensor([[0.0, 0.0], [0.6, -0.6], [1.0, -1.8]])
-    lights = Lights.of(chromas, generator.device)
-    planes = (0.1 + torch.rand(3, 1, 64, 64)).to(generator.device) * lights.rgb[..., None, None]
-    scenes = torch.arange(300, device=generator.device) % 3
+    monkeypatch.setattr(augment, "CLOSE_UP_SHARE", 0)  # Its averages can all be near the peak.
+    lights_rgb = np.exp([[0.0, 0.0, 0.0], [0.6, 0.0, -0.6], [1.0, 0.0, -1.8]])
+    shades = np.random.default_rng(0).uniform(0.1, 1, (3, 64, 64, 1))
 
-    views, truth = Augmenter(lights, generator).views(
-        balanced_pixels(planes, lights.rgb), scenes, lights.rgb[scenes], 40
-    )
+    views, truth = views_of(shades * lights_rgb[:, None, None], lights_rgb, generator)
 
     torch.testing.assert_close(log_chroma(views.sum((2, 3))), truth, atol=1e-3, rtol=0)
-    assert (chroma_to_rgb(truth) - lights.rgb[scenes]).abs().amax(1).min() > 0
+    assert truth.view(-1, 3, 2).std(0).min() > 0.02
+
+
+def test_clipped_pixels_reach_only_the_averaged_views(generator, monkeypatch):
+    for darkening in ("MASKED_SHARE", "CLOSE_UP_SHARE", "CONTRAST", "NOISE", "BLACK_ERROR"):
+        monkeypatch.setattr(augment, darkening, 0)
+    monkeypatch.setattr(augment, "AVERAGED", ((0.5, (16, 16)),))
+    grids = np.full((1, 64, 64, 3), 0.01)
+    grids[:, 1::2] = 1  # Every other row is clipped, and a hundred times as bright as the rest.
+
+    views, _ = views_of(grids, np.ones((1, 3)), generator)
+
+    averaged, sampled = views[:, 1].split(150)
+    assert averaged.mean() > 0.3
+    assert sampled.mean() < 0.02
+    assert (sampled == 0).float().mean().item() == pytest.approx(0.5, abs=0.02)
 
 
 def test_the_mixture_keeps_two_planted_clusters_and_their_weights(generator):

@@ -1,0 +1,62 @@
+"""What the learned extractor is told of each 2×2 block of cells. Nothing here is learned."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sensorkit.runtime.limits import LIMITS
+
+BLOCK_INPUTS = 15
+
+
+def describe_blocks(planes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Summarise the blocks of (N, 3, 2h, 2w) planes.
+
+    Returns:
+        inputs: (N, 15, h, w), scaled to be of order 1, and zero in an empty block.
+        chromas: (N, 4, h, w), of the block's mean and of its maxima, less the grey-world chroma.
+        usable: (N, 1, h, w), 0 or 1.
+        grey_world: (N, 2) chroma.
+    """
+    counts = _pool((planes[:, 1:2] > 0).float(), torch.add)
+    sums = _pool(planes, torch.add)
+    usable = counts.clamp(max=1)
+    image_mean = sums.sum((2, 3), keepdim=True) / counts.sum((2, 3), keepdim=True).clamp(min=1)
+    image_mean = image_mean + 1e-12
+    mean = (sums / (counts.clamp(min=1) * image_mean) + LIMITS.floor).log()
+    top = (_pool(planes, torch.maximum) / image_mean + LIMITS.floor).log()
+    contrast = mean - _box(mean * usable) / _box(usable).clamp(min=1)
+    # Shading alone varies all channels alike. Gloss and a second light do not.
+    variation = (contrast.abs() + top - mean + LIMITS.least_variation).log()
+    grey_world, chroma, top_chroma, edge = map(_chroma, (image_mean.log(), mean, top, contrast))
+    inputs = [
+        2 * chroma,
+        2 * (chroma + grey_world),
+        0.7 * mean[:, 1:2],
+        2 * contrast[:, 1:2],
+        5 * edge,
+        2 * (top[:, 1:2] - mean[:, 1:2]),
+        6 * (top_chroma - chroma),
+        0.4 * (edge.square().sum(1, keepdim=True) + 1e-4).log() + 2,
+        usable,
+        3 * _chroma(variation),
+    ]
+    chromas = torch.cat([chroma, top_chroma], 1)
+    return torch.cat(inputs, 1) * usable, chromas, usable, grey_world.flatten(1)
+
+
+def _chroma(logs: Tensor) -> Tensor:
+    return logs[:, ::2] - logs[:, 1:2]
+
+
+def _pool(image: Tensor, combine: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    rows = combine(image[:, :, ::2], image[:, :, 1::2])
+    return combine(rows[..., ::2], rows[..., 1::2])
+
+
+def _box(image: Tensor) -> Tensor:
+    padded = functional.pad(image, (1, 1, 1, 1))
+    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
+    return rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]
