@@ -14,13 +14,16 @@ from sensorkit.dmcc.mapping import TYPICAL_WHITE
 from sensorkit.dmcc.stepping import cumulative, draw, normal, uniform
 from sensorkit.grid import GRID_PX
 
-SMALLEST_CROP = 0.75
+SMALLEST_CROP = 0.7
 CLOSE_UP_SHARE = 0.02
 TURNED_SHARE = 0.3
 RELIT_SHARE = 0.25
 MASKED_SHARE = 0.4
+SWAPPED_SHARE = 0.025
+TILED_ONE_IN = 32
+TILES_ACROSS = 3, 13
 # Statistics grids: the share of the views, and the rows and columns of cells in 64.
-AVERAGED = ((0.09, (64, 64)), (0.18, (32, 32)), (0.12, (12, 16)), (0.06, (16, 16)))
+AVERAGED = ((0.08, (64, 64)), (0.22, (32, 32)), (0.19, (12, 16)), (0.05, (16, 16)))
 # Standard deviations, in natural logarithms or as shares of a channel.
 JITTER = 0.018
 WARMTH_JITTER = 0.035  # D65 simulators differ mostly in warmth.
@@ -30,8 +33,10 @@ RED_LEAK = 0.09
 SURFACE_CROSSTALK = 0.04
 CONTRAST = 0.22
 SHADING = 0.2
-NOISE = 0.1
+NOISE = 0.08
 BLACK_ERROR = 0.015
+TILE_COLOUR = 0.2
+TILE_BRIGHTNESS = 0.6
 WARMTH_BIN = 0.15
 LIGHT_RARITY_POWER = 0.3
 # Neighbouring channels overlap far more than red and blue do.
@@ -115,8 +120,14 @@ class Augmenter:
         saturation, red_leak = normal(generator, 2, count, 1, 1)
         filters = CROSSTALK * self._crosstalk * normal(generator, count, 3, 3)
         filters += SATURATION * saturation * self._saturation + RED_LEAK * red_leak * self._red_leak
-        paints = SURFACE_CROSSTALK * self._crosstalk * normal(generator, count, 3, 3)
-        to_sensor = (_keeping_white(filters) * lights_rgb[:, None]) @ _keeping_white(paints)
+        paints = _keeping_white(
+            SURFACE_CROSSTALK * self._crosstalk * normal(generator, count, 3, 3)
+        )
+        # With red and blue surfaces swapped, no colour is familiar and only physics is left.
+        paints = torch.where(
+            uniform(generator, count, 1, 1) < SWAPPED_SHARE, paints.flip(2), paints
+        )
+        to_sensor = (_keeping_white(filters) * lights_rgb[:, None]) @ paints
         seen_rgb = to_sensor.sum(2)
         truth_rgb = torch.maximum(seen_rgb, 0.6 * lights_rgb)
         warmth = WARMTH_JITTER * normal(generator, count, 1)
@@ -125,6 +136,7 @@ class Augmenter:
         to_sensor = to_sensor * (truth_rgb / seen_rgb)[..., None]
         crops, averaged_counts = self._crops(pixels, scenes, side_px), _averaged_counts(count)
         crops[sum(averaged_counts) :].clamp_(min=0)
+        self._tile(crops[TILED_ONE_IN // 2 :: TILED_ONE_IN], side_px)
         planes = self._exposed((to_sensor @ crops).view(count, 3, side_px, side_px).abs_())
         self._average(planes[: sum(averaged_counts)], averaged_counts)
         return planes, log_chroma(truth_rgb)
@@ -167,6 +179,21 @@ class Augmenter:
         places = starts[:, :, None] + (columns * (GRID_PX + 1 - row_stride))[:, None]
         crops = pixels.view(-1, 3).index_select(0, places.flatten()).view(len(scenes), -1, 3)
         return crops.float().transpose(1, 2)
+
+    def _tile(self, crops: Tensor, side_px: int) -> None:
+        """Paint tiles of random colours on (K, 3, side²) crops, and bleach half of those first.
+
+        In real scenes the brightest surface is nearly always white. In a test pattern it is not.
+        """
+        generator, count, (fewest, most) = self._generator, len(crops), TILES_ACROSS
+        size, strength, bleached = uniform(generator, 3, count, 1, 1)
+        steps = torch.arange(side_px, device=crops.device) / side_px
+        lines = (steps * (fewest + (most - fewest) * size)).long()
+        places = (lines.mT * most + lines).flatten(1)[:, None].expand_as(crops)
+        colours = TILE_COLOUR * (0.3 + 1.4 * strength) * normal(generator, count, 3, most**2)
+        tiles = (colours + TILE_BRIGHTNESS * normal(generator, count, 1, most**2)).exp()
+        faint = 0.1 * (crops[:, 1:2].abs() + 1e-3) ** 0.3
+        crops.copy_(tiles.gather(2, places) * torch.where(bleached < 0.5, faint, crops))
 
     def _average(self, planes: Tensor, counts: list[int]) -> None:
         """Turn views into an ISP's area averages, and mask their peaks as the model would."""

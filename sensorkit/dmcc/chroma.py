@@ -28,7 +28,7 @@ def chroma_to_rgb(chroma: Tensor) -> Tensor:
 
 def angle_deg(estimate_rgb: Tensor, truth_rgb: Tensor) -> Tensor:
     """Return the angles between (N, 3) illuminants, with a finite gradient at zero."""
-    sine = (torch.linalg.cross(estimate_rgb, truth_rgb).square().sum(-1) + TINY).sqrt()
+    sine = torch.linalg.vector_norm(torch.linalg.cross(estimate_rgb, truth_rgb), dim=-1)
     return torch.rad2deg(torch.atan2(sine, (estimate_rgb * truth_rgb).sum(-1)))
 
 

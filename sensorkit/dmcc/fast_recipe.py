@@ -35,13 +35,12 @@ def errors_deg(outputs: Tensor, chromas: Tensor, white_rgb: Tensor) -> Tensor:
     return angle_deg(chroma_to_rgb(outputs[:, :2]) * white_rgb, chroma_to_rgb(chromas) * white_rgb)
 
 
-def head_loss(outputs: Tensor, error_deg: Tensor, confidence: Tensor | None = None) -> Tensor:
-    """Return the mean error, plus a term that makes the confidence the chance of a small one."""
+def confidence_loss(outputs: Tensor, error_deg: Tensor, given: Tensor | None = None) -> Tensor:
+    """Return a loss that makes the confidence the chance of a small error, or what is given."""
     target = (error_deg < CONFIDENT_WITHIN_DEG).float()
-    if confidence is not None:
-        target = torch.where(confidence.isnan(), target, confidence)
-    surprise = functional.binary_cross_entropy_with_logits(outputs[:, 2], target)
-    return error_deg.mean() + CONFIDENCE_WEIGHT * surprise
+    if given is not None:
+        target = torch.where(given.isnan(), target, given)
+    return functional.binary_cross_entropy_with_logits(outputs[:, 2], target)
 
 
 @torch.no_grad()
@@ -71,7 +70,8 @@ def train_fast(
         chosen = draw(shares, BATCH, generator)
         outputs = head(training.features.index_select(0, chosen))
         error_deg = errors_deg(outputs, training.chromas.index_select(0, chosen), white_rgb)
-        optimiser.step(head_loss(outputs, error_deg, training.confidence[chosen]))
+        surprise = confidence_loss(outputs, error_deg, training.confidence[chosen])
+        optimiser.step(error_deg.mean() + CONFIDENCE_WEIGHT * surprise)
         total_deg.add_(error_deg.detach().mean())
 
     run_step, steps, points = replayed(step, generator), epochs * STEPS_PER_EPOCH, []

@@ -10,12 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from sensorkit.dataset.scenes import Scenes
-from sensorkit.dmcc.augment import (
-    Augmenter,
-    Lights,
-)
+from sensorkit.dmcc.augment import Augmenter, Lights
 from sensorkit.dmcc.checkpoint import Checkpoint
-from sensorkit.dmcc.fast_recipe import FRESH, errors_deg, head_loss, train_fast
+from sensorkit.dmcc.fast_recipe import FRESH, confidence_loss, errors_deg, train_fast
 from sensorkit.dmcc.heads import initialise, round_to_halves
 from sensorkit.dmcc.mapping import TYPICAL_WHITE
 from sensorkit.dmcc.pool import Pool
@@ -28,13 +25,14 @@ from sensorkit.files import encode_json
 from sensorkit.grid import GRID_PX
 from sensorkit.progress import Progress
 
-BATCH = 64
+# A GPU takes four times the views in little more time.
+BATCH = {"cpu": 64, "cuda": 256}
 # Most steps see thinned views, which cost half as much; the last see the full grid.
 THINNED_PX = 48
 THINNED_SHARE = 0.75
 CHROMA_FEATURE_SCALE = 3.0
-RATE = 1e-2
-WEIGHT_DECAY = 0.03
+RATE = 1.2e-2
+WEIGHT_DECAY = 0.02
 # The extractor's own estimate is scored too, so that the MLP has only a small correction to learn.
 FIRST_ESTIMATE_WEIGHT = 0.2
 CHECKPOINT_STEPS = 250
@@ -118,13 +116,13 @@ def _train(
     total_deg = white_rgb.new_zeros(())
 
     def step(side_px: int) -> None:
-        scenes = draw(pool.shares, BATCH, generator)
+        scenes = draw(pool.shares, BATCH[generator.device.type], generator)
         planes, chromas = augmenter.views(pool.pixels, scenes, pool.lights_rgb[scenes], side_px)
         features = extractor(planes)
         outputs = head(features)
         error_deg = errors_deg(outputs, chromas, white_rgb)
-        first_deg = errors_deg(features, chromas, white_rgb).mean()
-        optimiser.step(head_loss(outputs, error_deg) + FIRST_ESTIMATE_WEIGHT * first_deg)
+        losses = error_deg + FIRST_ESTIMATE_WEIGHT * errors_deg(features, chromas, white_rgb)
+        optimiser.step(losses.mean() + confidence_loss(outputs, error_deg))
         total_deg.add_(error_deg.detach().mean())
 
     thinned, full = (replayed(partial(step, side), generator) for side in (THINNED_PX, GRID_PX))

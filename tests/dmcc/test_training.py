@@ -80,6 +80,14 @@ def test_rare_lights_weigh_more():
     assert weights[-1] / weights[0] == pytest.approx(4)
 
 
+@pytest.fixture
+def untinted(monkeypatch):
+    """Leave out the changes that are meant to disturb colours, and close-ups, which can be flat."""
+    for name in ("NOISE", "BLACK_ERROR", "CLOSE_UP_SHARE"):
+        monkeypatch.setattr(augment, name, 0)
+    monkeypatch.setattr(augment, "TILED_ONE_IN", 1000)
+
+
 def views_of(grids, lights_rgb, generator, count=300):
     """Return views of (N, 64, 64, 3) scenes from a camera whose D65 white is (0.5, 1, 0.8)."""
     white = WhitePoint(0.5, 0.8)
@@ -96,10 +104,7 @@ def views_of(grids, lights_rgb, generator, count=300):
     return Augmenter(lights, generator).views(pixels, chosen, lights.rgb[chosen], 48)
 
 
-def test_a_grey_scene_shows_its_label_in_every_view(generator, monkeypatch):
-    for tinting in ("NOISE", "BLACK_ERROR"):  # These are meant to disturb colours.
-        monkeypatch.setattr(augment, tinting, 0)
-    monkeypatch.setattr(augment, "CLOSE_UP_SHARE", 0)  # Its averages can all be near the peak.
+def test_a_grey_scene_shows_its_label_in_every_view(generator, untinted):
     lights_rgb = np.exp([[0.0, 0.0, 0.0], [0.6, 0.0, -0.6], [1.0, 0.0, -1.8]])
     shades = np.random.default_rng(0).uniform(0.1, 1, (3, 64, 64, 1))
 
@@ -109,8 +114,8 @@ def test_a_grey_scene_shows_its_label_in_every_view(generator, monkeypatch):
     assert truth.view(-1, 3, 2).std(0).min() > 0.02
 
 
-def test_clipped_pixels_reach_only_the_averaged_views(generator, monkeypatch):
-    for darkening in ("MASKED_SHARE", "CLOSE_UP_SHARE", "CONTRAST", "NOISE", "BLACK_ERROR"):
+def test_clipped_pixels_reach_only_the_averaged_views(generator, untinted, monkeypatch):
+    for darkening in ("MASKED_SHARE", "CONTRAST"):
         monkeypatch.setattr(augment, darkening, 0)
     monkeypatch.setattr(augment, "AVERAGED", ((0.5, (16, 16)),))
     grids = np.full((1, 64, 64, 3), 0.01)
