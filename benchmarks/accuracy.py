@@ -21,6 +21,7 @@ from sensorkit.dataset.scenes import d65_white
 from sensorkit.dataset.store import open_scenes
 from sensorkit.runtime.evaluation import Statistics, score_scenes, training_overlap
 from sensorkit.runtime.store import read_model
+from tests.scenes import write_scenes
 
 NEXT_CAMERA = [([source], [TAU[(index + 1) % 3]]) for index, source in enumerate(TAU)]
 SHIPPED = "Shipped default → NUS-8"
@@ -98,6 +99,15 @@ def row_errors(preset, pairs):
     return Errors(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def tiles_row(preset):
+    """Score the shipped weights on synthetic tiles of random colours, as in a test pattern."""
+    with tempfile.TemporaryDirectory() as workspace:
+        scenes = open_scenes(write_scenes(Path(workspace) / "tiles", 500), Path(workspace))
+        scores = score_scenes(built_for(scenes, Path(workspace), preset=preset), scenes)
+    figures = scores.errors_deg, scores.baseline_errors_deg["grey_world"], scores.confidence
+    return "Shipped default → random tiles", *(float(each.mean()) for each in figures)
+
+
 def print_preset(preset):
     names = list(ROWS)[:1] if preset == "paper" else ROWS
     rows = {name: row_errors(preset, ROWS[name]) for name in names}
@@ -116,20 +126,20 @@ def print_preset(preset):
         (f"`{preset}`: added to the mean", *INPUTS),
         ((name, *(e.by_input_deg.mean(0) - e.deg.mean())) for name, e in rows.items()),
     )
-    name = SHIPPED if SHIPPED in rows else next(iter(rows))
-    errors = rows[name]
+    fifths = "Least confident fifth", "2nd", "3rd", "4th", "Most confident"
     print_table(
-        (f"`{preset}`, {name}: confidence", "Mean error", "Share under 3°"),
+        (f"`{preset}`: mean error", *fifths, "Rank correlation"),
         (
             (
-                f"{errors.confidence[fifth[0]]:.2f} to {errors.confidence[fifth[-1]]:.2f}",
-                errors.deg[fifth].mean(),
-                f"{(errors.deg[fifth] < 3).mean():.0%}",
+                name,
+                *(float(e.deg[part].mean()) for part in np.array_split(e.confidence.argsort(), 5)),
+                float(spearmanr(e.confidence, e.deg)[0]),
             )
-            for fifth in np.array_split(errors.confidence.argsort(), 5)
+            for name, e in rows.items()
         ),
     )
-    print(f"\nRank correlation with the error: {spearmanr(errors.confidence, errors.deg)[0]:.2f}")
+    if preset != "paper":
+        print_table((f"`{preset}`", "Mean", "Grey world", "Confidence"), [tiles_row(preset)])
 
 
 if __name__ == "__main__":

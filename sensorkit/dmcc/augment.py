@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sensorkit.dataset.scenes import Scenes, d65_white
-from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes, log_chroma, mask_unusable
+from sensorkit.dmcc.chroma import chroma_to_rgb, log_chroma, mask_unusable
 from sensorkit.dmcc.mapping import TYPICAL_WHITE
 from sensorkit.dmcc.stepping import cumulative, draw, normal, uniform
 from sensorkit.grid import GRID_PX
@@ -46,17 +44,6 @@ SATURATION_PATTERN = ((0.0, 1.0, 0.2), (0.5, 0.0, 0.7), (0.2, 1.0, 0.0))
 RED_LEAK_PATTERN = ((0.0, 1.0, -0.36), (-0.06, 0.0, 0.04), (0.02, 0.17, 0.0))
 
 
-def scene_chromas(scenes: Scenes) -> Tensor:
-    """Return the (N, 2) chromas of the scenes' illuminants."""
-    return log_chroma(torch.tensor(scenes.illuminants_rgb / d65_white(scenes).rgb).float())
-
-
-def scene_planes(scenes: Scenes, indices: np.ndarray, device: torch.device) -> Tensor:
-    """Return the planes of some scenes, which are the same for every target sensor."""
-    white_rgb = torch.tensor(d65_white(scenes).rgb, dtype=torch.float32, device=device)
-    return grids_to_planes(torch.from_numpy(scenes.read_grids(indices)).to(device), white_rgb)
-
-
 def rarity(chromas: Tensor, power: float) -> Tensor:
     """Return sampling weights that favour rare lights, since most scenes are in daylight."""
     _, bins, counts = (
@@ -83,17 +70,6 @@ class Lights:
         )
 
 
-def balanced_pixels(scenes: Scenes, indices: np.ndarray, device: torch.device) -> Tensor:
-    """Return the (N, 4096, 3) float16 pixels under D65 that views are drawn from.
-
-    Those that may be clipped are negative: a view leaves them out, but an ISP averages them in.
-    """
-    rgb = torch.from_numpy(scenes.read_grids(indices)).to(device).flatten(1, 2).mT.contiguous()
-    lights_rgb = scenes.illuminants_rgb[indices] / scenes.illuminants_rgb[indices, 1:2]
-    signed = 2 * mask_unusable(rgb) - rgb * (rgb.amin(1, keepdim=True) > 0)
-    return (signed / rgb.new_tensor(lights_rgb)[..., None]).mT.half().contiguous()
-
-
 class Augmenter:
     """Makes views without leaving the device, so that a CUDA graph can hold it."""
 
@@ -114,32 +90,36 @@ class Augmenter:
             scenes: (K,) indices of the scenes in `pixels`, in random order.
             lights_rgb: (K, 3) those scenes' own illuminants.
         """
-        generator, count = self._generator, len(scenes)
+        to_sensor, truth_rgb = self._recolouring(lights_rgb)
+        crops = self._crops(pixels, scenes, side_px)
+        # The first views become area averages, and they alone keep their clipped pixels.
+        counts = [round(share * len(scenes)) for share, _ in AVERAGED]
+        crops[sum(counts) :].clamp_(min=0)
+        self._tile(crops[TILED_ONE_IN // 2 :: TILED_ONE_IN], side_px)
+        planes = self._exposed((to_sensor @ crops).unflatten(2, (side_px, side_px)).abs_())
+        self._average(planes[: sum(counts)], counts)
+        return planes, log_chroma(truth_rgb)
+
+    def _recolouring(self, lights_rgb: Tensor) -> tuple[Tensor, Tensor]:
+        """Return (K, 3, 3) matrices from balanced pixels to new sensors, and the lights seen."""
+        generator, count = self._generator, len(lights_rgb)
         others_rgb = self._lights.rgb[draw(self._lights.shares, count, generator)]
         lights_rgb = torch.where(uniform(generator, count, 1) < RELIT_SHARE, others_rgb, lights_rgb)
         saturation, red_leak = normal(generator, 2, count, 1, 1)
         filters = CROSSTALK * self._crosstalk * normal(generator, count, 3, 3)
         filters += SATURATION * saturation * self._saturation + RED_LEAK * red_leak * self._red_leak
-        paints = _keeping_white(
-            SURFACE_CROSSTALK * self._crosstalk * normal(generator, count, 3, 3)
-        )
+        paints = SURFACE_CROSSTALK * self._crosstalk * normal(generator, count, 3, 3)
+        paints = _keeping_white(paints)
         # With red and blue surfaces swapped, no colour is familiar and only physics is left.
-        paints = torch.where(
-            uniform(generator, count, 1, 1) < SWAPPED_SHARE, paints.flip(2), paints
-        )
+        swapped = uniform(generator, count, 1, 1) < SWAPPED_SHARE
+        paints = torch.where(swapped, paints.flip(2), paints)
         to_sensor = (_keeping_white(filters) * lights_rgb[:, None]) @ paints
         seen_rgb = to_sensor.sum(2)
         truth_rgb = torch.maximum(seen_rgb, 0.6 * lights_rgb)
         warmth = WARMTH_JITTER * normal(generator, count, 1)
         jitter = JITTER * normal(generator, count, 2) + torch.cat([warmth, -warmth], 1)
         truth_rgb = truth_rgb * chroma_to_rgb(jitter)
-        to_sensor = to_sensor * (truth_rgb / seen_rgb)[..., None]
-        crops, averaged_counts = self._crops(pixels, scenes, side_px), _averaged_counts(count)
-        crops[sum(averaged_counts) :].clamp_(min=0)
-        self._tile(crops[TILED_ONE_IN // 2 :: TILED_ONE_IN], side_px)
-        planes = self._exposed((to_sensor @ crops).view(count, 3, side_px, side_px).abs_())
-        self._average(planes[: sum(averaged_counts)], averaged_counts)
-        return planes, log_chroma(truth_rgb)
+        return to_sensor * (truth_rgb / seen_rgb)[..., None], truth_rgb
 
     def _exposed(self, planes: Tensor) -> Tensor:
         """Vary what leaves the light alone: contrast, shading, black, noise and a masked patch."""
@@ -206,10 +186,6 @@ class Augmenter:
                 grids = functional.adaptive_avg_pool2d(part, (rows, columns))
             usable = mask_unusable(grids.flatten(2) * self._white_rgb) / self._white_rgb
             part.copy_(functional.interpolate(usable.view_as(grids), side_px, mode="nearest-exact"))
-
-
-def _averaged_counts(count: int) -> list[int]:
-    return [int(share * count + 0.45) for share, _ in AVERAGED]
 
 
 def _keeping_white(leaks: Tensor) -> Tensor:

@@ -6,13 +6,14 @@ from torch import nn
 from sensorkit.chromaticity import WhitePoint
 from sensorkit.dataset.scenes import DatasetInfo, Scenes
 from sensorkit.dmcc import augment
-from sensorkit.dmcc.augment import Augmenter, Lights, balanced_pixels, rarity, scene_chromas
+from sensorkit.dmcc.augment import Augmenter, Lights, rarity
 from sensorkit.dmcc.chroma import log_chroma
 from sensorkit.dmcc.heads import Head
 from sensorkit.dmcc.mixture import BuiltinSource
 from sensorkit.dmcc.samples import Samples
 from sensorkit.dmcc.soap import Soap
 from sensorkit.dmcc.stepping import Adam, cumulative, draw, replayed
+from sensorkit.dmcc.tensors import balanced_pixels, scene_chromas
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
