@@ -1,3 +1,3 @@
 """Camera calibration: from one D65 chart capture to an auto-white-balance model."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
