@@ -51,11 +51,9 @@ def test_a_stored_extractor_gives_the_answers_that_it_gave():
         parts.learned.reference,
         parts.second_opinion("learned"),
     )
-    # The stored model was built from this extractor. These few weights are its own.
+    # The stored model was built from this extractor. Only its MLP and known lights are its own.
     network.known_lights = KnownLights(torch.zeros(8, 3), torch.zeros(8, 2))
-    own = {
-        name: w for name, w in weights.items() if name.startswith(("head.mlp", "known", "second_s"))
-    }
+    own = {name: w for name, w in weights.items() if name.startswith(("head.mlp", "known_lights"))}
     network.load_state_dict(network.state_dict() | own)
 
     rgb, _ = network(torch.from_numpy(frames))

@@ -13,10 +13,6 @@ from sensorkit.files import encode_json, require_new_folder, timestamp, write_fo
 from sensorkit.progress import Progress, no_progress
 from sensorkit.runtime.store import CARD, hashes
 
-# By default there is one step for each scene, within these bounds.
-MIN_STEPS = 3_000
-MAX_STEPS = 20_000
-
 
 @dataclass(frozen=True, kw_only=True)
 class PretrainResult:
@@ -55,12 +51,12 @@ def pretrain(
     require_new_folder(out)
     datasets = open_sources(sources, workspace, progress)
     scene_count = sum(map(len, datasets))
-    steps = steps or min(max(scene_count, MIN_STEPS), MAX_STEPS)
 
     from sensorkit.dmcc import pretrained, pretraining
     from sensorkit.dmcc.stepping import choose_device
 
     chosen, checkpoint = choose_device(device), Path(f"{out.resolve()}.checkpoint")
+    steps = steps or pretraining.default_steps(scene_count, chosen)
     parts, history_deg = pretraining.pretrain_parts(
         datasets, steps=steps, seed=seed, device=chosen, checkpoint=checkpoint, progress=progress
     )

@@ -12,29 +12,25 @@ from sensorkit.dmcc.mapping import TYPICAL_WHITE
 from sensorkit.dmcc.stepping import cumulative, draw, normal, uniform
 from sensorkit.grid import GRID_PX
 
-SMALLEST_CROP = 0.7
+SMALLEST_CROP = 0.8
 CLOSE_UP_SHARE = 0.02
 TURNED_SHARE = 0.3
-RELIT_SHARE = 0.25
-MASKED_SHARE = 0.4
-SWAPPED_SHARE = 0.025
-TILED_ONE_IN = 32
-TILES_ACROSS = 3, 13
+RELIT_SHARE = 0.3
+MASKED_SHARE = 0.55
+SWAPPED_SHARE = 0.02
 # Statistics grids: the share of the views, and the rows and columns of cells in 64.
-AVERAGED = ((0.08, (64, 64)), (0.22, (32, 32)), (0.19, (12, 16)), (0.05, (16, 16)))
+AVERAGED = ((0.06, (64, 64)), (0.22, (32, 32)), (0.19, (12, 16)), (0.03, (16, 16)))
 # Standard deviations, in natural logarithms or as shares of a channel.
 JITTER = 0.018
-WARMTH_JITTER = 0.035  # D65 simulators differ mostly in warmth.
+WARMTH_JITTER = 0.045  # D65 simulators differ mostly in warmth.
 CROSSTALK = 0.04
 SATURATION = 0.04
 RED_LEAK = 0.09
 SURFACE_CROSSTALK = 0.04
-CONTRAST = 0.22
+CONTRAST = 0.27
 SHADING = 0.2
-NOISE = 0.08
+NOISE = 0.09
 BLACK_ERROR = 0.015
-TILE_COLOUR = 0.2
-TILE_BRIGHTNESS = 0.6
 WARMTH_BIN = 0.15
 LIGHT_RARITY_POWER = 0.3
 # Neighbouring channels overlap far more than red and blue do.
@@ -95,7 +91,6 @@ class Augmenter:
         # The first views become area averages, and they alone keep their clipped pixels.
         counts = [round(share * len(scenes)) for share, _ in AVERAGED]
         crops[sum(counts) :].clamp_(min=0)
-        self._tile(crops[TILED_ONE_IN // 2 :: TILED_ONE_IN], side_px)
         planes = self._exposed((to_sensor @ crops).unflatten(2, (side_px, side_px)).abs_())
         self._average(planes[: sum(counts)], counts)
         return planes, log_chroma(truth_rgb)
@@ -159,21 +154,6 @@ class Augmenter:
         places = starts[:, :, None] + (columns * (GRID_PX + 1 - row_stride))[:, None]
         crops = pixels.view(-1, 3).index_select(0, places.flatten()).view(len(scenes), -1, 3)
         return crops.float().transpose(1, 2)
-
-    def _tile(self, crops: Tensor, side_px: int) -> None:
-        """Paint tiles of random colours on (K, 3, side²) crops, and bleach half of those first.
-
-        In real scenes the brightest surface is nearly always white. In a test pattern it is not.
-        """
-        generator, count, (fewest, most) = self._generator, len(crops), TILES_ACROSS
-        size, strength, bleached = uniform(generator, 3, count, 1, 1)
-        steps = torch.arange(side_px, device=crops.device) / side_px
-        lines = (steps * (fewest + (most - fewest) * size)).long()
-        places = (lines.mT * most + lines).flatten(1)[:, None].expand_as(crops)
-        colours = TILE_COLOUR * (0.3 + 1.4 * strength) * normal(generator, count, 3, most**2)
-        tiles = (colours + TILE_BRIGHTNESS * normal(generator, count, 1, most**2)).exp()
-        faint = 0.1 * (crops[:, 1:2].abs() + 1e-3) ** 0.3
-        crops.copy_(tiles.gather(2, places) * torch.where(bleached < 0.5, faint, crops))
 
     def _average(self, planes: Tensor, counts: list[int]) -> None:
         """Turn views into an ISP's area averages, and mask their peaks as the model would."""

@@ -7,14 +7,11 @@ from sensorkit.dmcc.chroma import chroma_to_rgb, grids_to_planes
 from sensorkit.grid import reduce_to_grid
 from sensorkit.runtime.limits import LIMITS
 
-SECOND_OPINION_SHARE = 0.1
-
 
 class Network(nn.Module):
     """(N, H, W, 3) camera RGB to (N, 3) illuminant RGB with green at 1, and (N,) confidence."""
 
     white_rgb: Tensor
-    second_share: Tensor
 
     def __init__(
         self,
@@ -32,8 +29,6 @@ class Network(nn.Module):
         self.extractor = extractor
         self.head = head
         self.second_opinion = second_opinion
-        if second_opinion is not None:
-            self.register_buffer("second_share", torch.tensor(SECOND_OPINION_SHARE))
         self.known_lights: nn.Module = nn.Identity()
 
     def opinion(self, planes: Tensor) -> Tensor:
@@ -41,7 +36,7 @@ class Network(nn.Module):
         outputs = self.head(self.extractor(planes))
         if self.second_opinion is None:
             return outputs
-        return outputs + self.second_share * (self.second_opinion(planes) - outputs)
+        return outputs + LIMITS.second_opinion_share * (self.second_opinion(planes) - outputs)
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         planes = grids_to_planes(reduce_to_grid(frames, torch), self.white_rgb)

@@ -25,19 +25,26 @@ from sensorkit.files import encode_json
 from sensorkit.grid import GRID_PX
 from sensorkit.progress import Progress
 
-# A GPU takes four times the views in little more time.
-BATCH = {"cpu": 64, "cuda": 256}
+# A GPU takes twice the views in little more time.
+BATCH = {"cpu": 64, "cuda": 128}
+VIEWS_PER_SCENE = 128
+MIN_STEPS = 3_000
+MAX_VIEWS = 2_560_000
 # Most steps see thinned views, which cost half as much; the last see the full grid.
 THINNED_PX = 48
 THINNED_SHARE = 0.75
 CHROMA_FEATURE_SCALE = 3.0
-RATE = 1.2e-2
+RATE = 1.1e-2
 WEIGHT_DECAY = 0.02
 # The extractor's own estimate is scored too, so that the MLP has only a small correction to learn.
-FIRST_ESTIMATE_WEIGHT = 0.2
+FIRST_ESTIMATE_WEIGHT = 0.35
 CHECKPOINT_STEPS = 250
 VIEWS_FOR_MIXTURE = {"learned": 16_000, "edges": 100_000, "picked": 16_000}
 REFERENCE_EPOCHS = 80
+
+
+def default_steps(scene_count: int, device: torch.device) -> int:
+    return max(MIN_STEPS, min(VIEWS_PER_SCENE * scene_count, MAX_VIEWS) // BATCH[device.type])
 
 
 def pretrain_parts(

@@ -14,7 +14,7 @@ from sensorkit.dmcc.stepping import FlatWeights, one_thread
 BETA1 = 0.95
 BETA2 = 0.99
 MAX_GRADIENT_NORM = 10.0
-REFRESH_STEPS = 16
+REFRESH_STEPS = 10
 
 
 class Soap(FlatWeights):

@@ -18,6 +18,7 @@ class Limits:
     edges_over_sum: int = 1024
     feature: float = 6.0
     correction_scale: float = 0.25
+    second_opinion_share: float = 0.2
     # Warmth is log R/B and tint log RB/G², relative to D65. These bounds hold everything from
     # deep shade to sodium lamps, with room to spare.
     warmth: tuple[float, float] = (-1.0, 3.2)

@@ -6,7 +6,6 @@ import numpy as np
 _ADDED_INPUTS = 2
 _REMARKS = 6
 _ADDED_FEATURES = 12
-_FORMER_SECOND_SHARE = 0.2
 
 
 def current_weights(weights: dict[str, np.ndarray], format_version: int) -> dict[str, np.ndarray]:
@@ -18,8 +17,6 @@ def current_weights(weights: dict[str, np.ndarray], format_version: int) -> dict
     weights["extractor.embed.weight"] = np.pad(embed, ((0, 0), (0, _ADDED_INPUTS)))
     weights["extractor.remark.weight"] = np.zeros((_REMARKS, len(embed)), np.float32)
     head = "head" if "head.centre" in weights else "learned.reference"
-    if head == "head":
-        weights["second_share"] = np.array(_FORMER_SECOND_SHARE, np.float32)
     after_features = [len(weights[f"{head}.centre"])] * _ADDED_FEATURES
     # With a scale of zero, the MLP stays deaf to the added features however it is tuned.
     for name, axes in (

@@ -86,7 +86,6 @@ def untinted(monkeypatch):
     """Leave out the changes that are meant to disturb colours, and close-ups, which can be flat."""
     for name in ("NOISE", "BLACK_ERROR", "CLOSE_UP_SHARE"):
         monkeypatch.setattr(augment, name, 0)
-    monkeypatch.setattr(augment, "TILED_ONE_IN", 1000)
 
 
 def views_of(grids, lights_rgb, generator, count=300):
