@@ -65,3 +65,9 @@ def test_a_finished_photograph_gets_no_answer(estimate, tmp_path, name):
     )
 
     assert estimate(name).code == 3
+
+
+def test_a_lossy_dng_is_raw_although_it_stores_eight_bits(estimate, real_data):
+    outcome = estimate(real_data / "captures" / "no-chart" / "lg_g4_linear.dng")
+
+    assert (outcome.code, len(outcome.json["estimates"])) == (0, 1)
