@@ -16,13 +16,16 @@ from sensorkit.runtime.evaluation import score_scenes, training_overlap
 def test_it_beats_the_best_peer_of_its_size(tmp_path, preset, peer_deg):
     cameras = [scenes_of(camera) for camera in NUS]
     model, white = built_for(cameras[0], tmp_path, preset=preset), d65_white(cameras[0])
-    errors_deg = []
+    errors_deg, confidence = [], []
 
     # One model serves all eight, each mapped to its sensor and back, to spare seven builds.
     for scenes in cameras:
-        estimates_rgb = score_scenes(model, reconstruct_scenes(scenes, white)).estimates_rgb
-        own_rgb = estimates_rgb / white.rgb * d65_white(scenes).rgb
+        scores = score_scenes(model, reconstruct_scenes(scenes, white))
+        confidence.extend(scores.confidence)
+        own_rgb = scores.estimates_rgb / white.rgb * d65_white(scenes).rgb
         errors_deg.extend(angular_error_deg(own_rgb, scenes.illuminants_rgb))
         assert training_overlap(model, scenes).warning is None
 
     assert np.mean(errors_deg) < peer_deg
+    unsure, *_, sure = np.array_split(np.array(errors_deg)[np.argsort(confidence)], 5)
+    assert unsure.mean() > 1.5 * sure.mean()

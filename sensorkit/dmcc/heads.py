@@ -38,8 +38,14 @@ def activation(smooth: bool) -> nn.Module:
     return nn.Hardswish() if smooth else nn.ReLU()
 
 
+class _Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        # At these sizes, CUDA's fused bias takes four kernels where this takes two.
+        return inputs @ self.weight.T + self.bias if inputs.is_cuda else super().forward(inputs)
+
+
 def _mlp(widths: Sequence[int], smooth: bool = False) -> nn.Sequential:
-    layers = [part for pair in pairwise(widths) for part in (nn.Linear(*pair), activation(smooth))]
+    layers = [part for pair in pairwise(widths) for part in (_Linear(*pair), activation(smooth))]
     return nn.Sequential(*layers[:-1])
 
 
