@@ -20,10 +20,9 @@ def run_onnx(model, frames):
 
 
 def torch_network(model):
-    kind, white = model.card.settings["extractor"], torch.ones(3)
-    extractor = Parts().extractor_of(kind)
-    head = PaperHead(white) if model.card.preset == "paper" else Parts().source_of(kind).reference
-    network = Network(white, extractor, head, Parts().second_opinion(kind))
+    kind, white, parts = model.card.settings["extractor"], torch.ones(3), Parts()
+    head = PaperHead(white) if model.card.preset == "paper" else parts.source_of(kind).reference
+    network = Network(white, parts.extractor_of(kind), head, parts.second_opinion(kind))
     network.load_state_dict(to_tensors(model.weights()))
     return network.eval()
 

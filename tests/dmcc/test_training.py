@@ -7,7 +7,7 @@ from sensorkit.chromaticity import WhitePoint
 from sensorkit.dataset.scenes import DatasetInfo, Scenes
 from sensorkit.dmcc import augment
 from sensorkit.dmcc.augment import Augmenter, Lights, rarity
-from sensorkit.dmcc.chroma import log_chroma
+from sensorkit.dmcc.chroma import chroma_to_rgb, log_chroma
 from sensorkit.dmcc.heads import Head
 from sensorkit.dmcc.mixture import BuiltinSource
 from sensorkit.dmcc.samples import Samples
@@ -112,6 +112,8 @@ def test_a_grey_scene_shows_its_label_in_every_view(generator, untinted):
 
     torch.testing.assert_close(log_chroma(views.sum((2, 3))), truth, atol=1e-3, rtol=0)
     assert truth.view(-1, 3, 2).std(0).min() > 0.02
+    own_rgb = torch.tensor(lights_rgb).to(truth)
+    assert (chroma_to_rgb(truth).view(-1, 3, 3) - own_rgb).abs().amax(2).min() > 0
 
 
 def test_clipped_pixels_reach_only_the_averaged_views(generator, untinted, monkeypatch):
