@@ -13,6 +13,7 @@ class Limits:
     floor: float = 2e-3
     # A block that varies by less than this, in logarithms, counts as flat.
     least_variation: float = 0.03
+    # Added to the variance of a map's votes, so that its root has a finite slope.
     least_variance: float = 1e-3
     # With this little of the image's sum added, a frame with no edges falls back on its mean.
     edges_over_sum: int = 1024
